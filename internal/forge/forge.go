@@ -1,0 +1,70 @@
+// Package forge is what Slipway needs from a git host. Its subpackages implement it.
+//
+// Logins and repository names are lower case wherever they leave this package, because both
+// hosts compare them without regard to case. Every implementation is safe for concurrent use.
+package forge
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// Forge is one git host, reached with one identity.
+type Forge interface {
+	// ParseEvent verifies a webhook and reads its hint, with no network call.
+	// It returns ErrSignature unless the body is signed with the webhook secret.
+	ParseEvent(header http.Header, body []byte) (Event, error)
+	// Repo returns the repository "owner/name", with no network call.
+	Repo(name string) Repo
+}
+
+// Repo is one repository on a Forge.
+type Repo interface {
+	Source
+	Talk
+	People
+}
+
+// Source tells what is in a repository.
+type Source interface {
+	// Info describes the repository, with git credentials that are good for at least a minute.
+	Info(ctx context.Context) (Info, error)
+	// Pull reads one pull request.
+	Pull(ctx context.Context, number int) (Pull, error)
+	// Pulls lists the open pull requests, and the closed ones that were updated after since.
+	Pulls(ctx context.Context, since time.Time) ([]Pull, error)
+	// MergedPull finds the merged pull request whose MergeCommit is commit, or returns ErrNotFound.
+	MergedPull(ctx context.Context, commit string) (Pull, error)
+}
+
+// Talk reads and writes what people see.
+type Talk interface {
+	// Comments lists a pull request's comments, oldest first.
+	Comments(ctx context.Context, pull int) ([]Comment, error)
+	// PutComment edits the comment id, or adds one if id is 0. A deleted one gives ErrNotFound.
+	PutComment(ctx context.Context, pull int, id int64, body string) (Comment, error)
+	// React puts a reaction on a comment. Doing so again changes nothing.
+	React(ctx context.Context, comment int64, reaction Reaction) error
+	// SetStatus reports on a commit, cutting texts to the host's limits.
+	SetStatus(ctx context.Context, commit string, status Status) error
+	// OwnStatus returns the newest status of that name that Slipway itself set, or ErrNotFound.
+	OwnStatus(ctx context.Context, commit, name string) (Status, error)
+	// SetDeployment shows a rollout of commit to the environment status.Name. It does nothing
+	// where the host or the identity has no deployments.
+	SetDeployment(ctx context.Context, commit string, status Status) error
+}
+
+// People answers who did something and who may.
+type People interface {
+	// Reviews lists each person's latest review that approves or requests changes, dismissed or not.
+	Reviews(ctx context.Context, pull int) ([]Review, error)
+	// PullAuthors lists who opened a pull request and everyone known to have pushed to it.
+	PullAuthors(ctx context.Context, pull Pull) ([]string, error)
+	// PushAuthors lists who is known to have written commit or pushed it to branch.
+	PushAuthors(ctx context.Context, branch, commit string) ([]string, error)
+	// Access returns what a person may do in the repository. An unknown login has NoAccess.
+	Access(ctx context.Context, login string) (Access, error)
+	// InTeam reports whether a person is an active member of the team "organisation/team".
+	InTeam(ctx context.Context, team, login string) (bool, error)
+}

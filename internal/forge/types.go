@@ -1,0 +1,132 @@
+package forge
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// MaxComment is the most bytes that a comment may hold on every host.
+const MaxComment = 65536
+
+var (
+	// ErrSignature means that a webhook was not signed with the secret.
+	ErrSignature = errors.New("the webhook's signature is missing or wrong")
+	// ErrNotFound means that the host has no such thing, or hides it from Slipway.
+	ErrNotFound = errors.New("not found")
+	// ErrRefused wraps any other answer that asking again will not change, such as a missing right.
+	ErrRefused = errors.New("refused")
+)
+
+// LimitError means that the host takes no more requests for now.
+type LimitError struct{ Until time.Time }
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("rate limited until %s", e.Until.UTC().Format(time.RFC3339))
+}
+
+// EventKind says what a webhook hints at.
+type EventKind string
+
+// The kinds of event.
+const (
+	Ignored     EventKind = ""      // nothing to do, such as a ping or a comment on an issue
+	Pushed      EventKind = "push"  // Branch moved from Before to Commit, or was deleted
+	PullTouched EventKind = "pull"  // Pull, its comments or its reviews changed
+	Queued      EventKind = "queue" // Commit is Pull in Branch's merge queue, on top of Before
+	Rerun       EventKind = "rerun" // someone asked to run the checks of Commit again
+)
+
+// Event is the hint in a webhook. Commits that are absent or all zeros are empty.
+type Event struct {
+	Kind     EventKind
+	Delivery string
+	Repo     string
+	Pull     int
+	Branch   string // without refs/heads/
+	Before   string
+	Commit   string
+	Pusher   string // who pushed to Branch or to Pull, if the event is such a push
+}
+
+// Info describes a repository.
+type Info struct {
+	Private  bool // false if people outside its organisation can read it
+	WebURL   string
+	CloneURL string // without credentials
+	Username string
+	Password string
+}
+
+// Pull is a pull request. Its head is fetched as refs/pull/NUMBER/head.
+type Pull struct {
+	Number      int
+	Author      string
+	URL         string
+	Base        string // the branch that it goes into
+	Head        string // a commit
+	HeadRepo    string // empty once a fork is gone
+	HeadBranch  string
+	Open        bool
+	MergeCommit string // the branch's tip right after the merge; empty unless merged
+	Updated     time.Time
+}
+
+// Comment is a comment on a pull request. Its times are the host's.
+type Comment struct {
+	ID      int64
+	Author  string
+	Body    string
+	URL     string
+	Own     bool // written by Slipway's identity
+	Bot     bool // written by any bot, Slipway included
+	Created time.Time
+	Updated time.Time // after Created if it was edited
+}
+
+// Review is a person's verdict on a pull request.
+type Review struct {
+	ID        int64
+	Author    string
+	Bot       bool
+	Approves  bool // false for a request for changes
+	Dismissed bool
+	Submitted time.Time
+}
+
+// Reaction is an emoji on a comment.
+type Reaction string
+
+// The reactions that Slipway gives.
+const (
+	ThumbsUp Reaction = "+1"
+	Confused Reaction = "confused"
+)
+
+// State is how a check stands.
+type State string
+
+// The states of a Status.
+const (
+	Pending State = "pending"
+	Success State = "success"
+	Failure State = "failure"
+)
+
+// Status is a commit status or, for a GitHub App, a check run.
+type Status struct {
+	Name        string
+	State       State
+	Description string // plain text
+	URL         string // optional
+}
+
+// Access is what a person may do in a repository. Greater values include lesser ones.
+type Access int
+
+// The levels of Access.
+const (
+	NoAccess Access = iota
+	Read
+	Write
+)
