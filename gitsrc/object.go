@@ -1,0 +1,153 @@
+package gitsrc
+
+import (
+	"crypto/sha1"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+)
+
+const (
+	maxObjectSize = 256 << 20
+	maxDeltaDepth = 10_000
+)
+
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxObjectSize>>20)
+
+// An object's data is shared with the cache and must not be changed.
+type object struct {
+	kind plumbing.ObjectType
+	data []byte
+}
+
+type location struct {
+	pack   *pack
+	offset int64
+}
+
+func (o object) id() hash {
+	h := sha1.New()
+	fmt.Fprintf(h, "%s %d\x00", o.kind, len(o.data))
+	h.Write(o.data)
+	return hash(h.Sum(nil))
+}
+
+func parseID(s string) (hash, bool) { return plumbing.NewHash(s), plumbing.IsHash(s) }
+
+// find reads an object that may not exist, in which case the error is errAbsent.
+func (s *store) find(id hash) (o object, err error) {
+	verify := func(err error) error {
+		if err == nil && o.id() != id {
+			return errors.New("its content does not match its id")
+		}
+		return err
+	}
+	err = s.lookup(id, func(p *pack, offset int64) (err error) {
+		o, err = s.unpack(location{p, offset}, 0)
+		return verify(err)
+	}, func(f *os.File) (err error) {
+		o, err = readLoose(f)
+		return verify(err)
+	})
+	return o, err
+}
+
+// read returns the data of an object that another one refers to.
+func (s *store) read(id hash, kind plumbing.ObjectType) ([]byte, error) {
+	o, err := s.find(id)
+	if err != nil {
+		return nil, s.damage(id, err)
+	}
+	if o.kind != kind {
+		return nil, fmt.Errorf("object %s is a %s, not a %s", id, o.kind, kind)
+	}
+	return o.data, nil
+}
+
+// damage reports an unreadable object. The cause is kept as text only, so that
+// it can never be taken for fs.ErrNotExist or io.EOF.
+func (s *store) damage(id hash, cause error) error {
+	if errors.Is(cause, fs.ErrClosed) || errors.Is(cause, errTooLarge) {
+		return fmt.Errorf("object %s: %w", id, cause)
+	}
+	s.onDamage()
+	return fmt.Errorf("the repository is damaged or a partial clone, fetch it again: object %s: %s", id, cause.Error())
+}
+
+func (s *store) size(id hash) (size int64, err error) {
+	err = s.lookup(id, func(p *pack, offset int64) (err error) {
+		size, err = p.size(offset)
+		return err
+	}, func(f *os.File) error {
+		r, err := objfile.NewReader(f)
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		_, size, err = r.Header()
+		return err
+	})
+	if err != nil {
+		return 0, s.damage(id, err)
+	}
+	return size, nil
+}
+
+func (s *store) unpack(at location, depth int) (object, error) {
+	o, ok := s.raw.get(at)
+	if ok {
+		return o, nil
+	}
+	if depth > maxDeltaDepth {
+		return o, errors.New("its deltas form a loop")
+	}
+	rec, err := at.pack.record(at.offset, func(rec record, body io.Reader) (err error) {
+		o.kind = rec.kind
+		o.data, err = readSized(body, rec.size)
+		return err
+	})
+	if err != nil {
+		return o, err
+	}
+	if rec.kind.IsDelta() {
+		base, err := s.unpack(location{at.pack, rec.base}, depth+1)
+		if err != nil {
+			return o, err
+		}
+		o.kind = base.kind
+		if o.data, err = packfile.PatchDelta(base.data, o.data); err != nil {
+			return o, err
+		}
+	}
+	s.raw.add(at, o)
+	return o, nil
+}
+
+func readLoose(f *os.File) (object, error) {
+	r, err := objfile.NewReader(f)
+	if err != nil {
+		return object{}, err
+	}
+	defer r.Close()
+	kind, size, err := r.Header()
+	if err != nil {
+		return object{}, err
+	}
+	data, err := readSized(r, size)
+	return object{kind, data}, err
+}
+
+func readSized(r io.Reader, size int64) ([]byte, error) {
+	if size < 0 || size > maxObjectSize {
+		return nil, errTooLarge
+	}
+	data := make([]byte, size)
+	_, err := io.ReadFull(r, data)
+	return data, err
+}
