@@ -1,51 +1,163 @@
-// Package render turns a directory of an fs.FS into Kubernetes objects.
+// Package render turns a directory of an fs.FS into Kubernetes objects, as kustomize build does.
+//
+// Kustomize runs in worker processes, which are the calling binary started again, so main must
+// call [Worker] first. A worker gets a directory's inputs and nothing else: no other file, no
+// network and none of the parent's environment. URLs, Helm charts, plugins that are not built in
+// and objects encrypted with SOPS are refused.
+//
+// A directory without a kustomization renders every .yaml, .yml and .json file below it, except
+// those whose name or directory starts with a dot. A subdirectory that has a kustomization is
+// built as a whole.
+//
+// One target may have 10,000 objects of 64 MiB in all, from files of up to 16 MiB each (1 MiB
+// for a kustomization) and 128 MiB in all, nested up to 200 levels deep. [Config] limits time
+// and memory.
+//
+// Errors and warnings hold no Secret value. Of kustomize's own messages they keep the wording,
+// paths and names, and show "…" for all else.
 package render
 
 import (
+	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"io/fs"
-	"time"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-bot/slipway/render/internal/scan"
 )
 
-type (
-	Config struct {
-		Workers     int
-		Timeout     time.Duration
-		MemoryLimit int64
-	}
-	Pool    struct{}
-	Source  struct{}
-	Options struct{ LoadOutside bool }
-	Inputs  struct {
-		Digest string
-		Files  []string
-	}
-	Result struct {
-		Objects  []*unstructured.Unstructured
-		Warnings []string
-	}
-	Error struct{ text string }
-)
-
-var errUnwritten = errors.New("render: not implemented")
-
-func (e *Error) Error() string       { return e.text }
-func Worker()                        {}
-func NewPool(Config) *Pool           { return &Pool{} }
-func (p *Pool) Warm()                {}
-func (p *Pool) Close()               {}
-func (p *Pool) Source(fs.FS) *Source { return &Source{} }
-
-func (s *Source) Inputs(context.Context, string, Options) (Inputs, error) {
-	return Inputs{}, errUnwritten
+// Source is one file system with its memoised scan. It is safe for concurrent use.
+type Source struct {
+	pool *Pool
+	tree *scan.Tree
 }
-func (s *Source) Digest(context.Context, string, Options) (string, error) { return "", errUnwritten }
-func (s *Source) Build(context.Context, string, Options) (Result, error) {
-	return Result{}, errUnwritten
+
+// Options are the settings of one directory's build.
+type Options struct {
+	// LoadOutside lets a kustomization load files outside its directory, but never outside the fs.FS.
+	LoadOutside bool
 }
-func (s *Source) YAML(context.Context, string, Options) ([]byte, error) { return nil, errUnwritten }
-func (s *Source) Roots(context.Context) ([]string, error)               { return nil, errUnwritten }
-func (s *Source) Renderable(string) (bool, error)                       { return false, errUnwritten }
+
+// Inputs are what a build depends on.
+type Inputs struct {
+	// Digest differs whenever the outcome of the build can. It covers the Options, and the
+	// absence of files that are named but missing.
+	Digest string
+	// Files are the sorted paths of the files and symbolic links that the build can read.
+	Files []string
+}
+
+// Result is a build's outcome. The caller owns it.
+type Result struct {
+	// Objects are in kustomize's order. Whole numbers are int64.
+	Objects  []*unstructured.Unstructured
+	Warnings []string
+}
+
+// Error is a fault of the files, which the same inputs will give again. Other errors come from
+// I/O, cancellation or a worker that could not run.
+type Error struct {
+	text string
+}
+
+// Error names the file by its path in the fs.FS, and what is wrong with it.
+func (e *Error) Error() string { return e.text }
+
+// Source prepares to render fsys, which must not change while the Source is in use.
+//
+// Symbolic links are followed if fsys implements fs.ReadLinkFS. If it has a method
+//
+//	ContentID(name string) (string, error)
+//
+// that gives git's id for a file or directory, a scan reads only what no earlier Source of the
+// pool has seen. Without it files are hashed, to the same digests.
+func (p *Pool) Source(fsys fs.FS) *Source {
+	return &Source{pool: p, tree: scan.NewTree(fsys, p.scans)}
+}
+
+// Inputs finds what dir's build depends on without building it, erring toward too much.
+// Broken and missing files are no error here; Build reports them.
+func (s *Source) Inputs(ctx context.Context, dir string, o Options) (Inputs, error) {
+	target, err := s.scan(ctx, dir)
+	if err != nil {
+		return Inputs{}, err
+	}
+	return Inputs{Digest: target.Digest(o.LoadOutside), Files: target.Files()}, nil
+}
+
+// Digest returns the digest that Inputs would, without listing the files.
+func (s *Source) Digest(ctx context.Context, dir string, o Options) (string, error) {
+	target, err := s.scan(ctx, dir)
+	if err != nil {
+		return "", err
+	}
+	return target.Digest(o.LoadOutside), nil
+}
+
+func (s *Source) scan(ctx context.Context, dir string) (scan.Target, error) {
+	target, err := s.tree.Target(ctx, dir)
+	if err != nil {
+		return target, fmt.Errorf("find the inputs of %s: %w", dir, err)
+	}
+	return target, nil
+}
+
+// Build renders dir. An empty result is valid; a fault of the files is an [*Error].
+func (s *Source) Build(ctx context.Context, dir string, o Options) (Result, error) {
+	out, err := s.output(ctx, dir, o)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Objects: make([]*unstructured.Unstructured, len(out.Objects)), Warnings: slices.Clone(out.Warnings)}
+	for i, data := range out.Objects {
+		result.Objects[i] = new(unstructured.Unstructured)
+		if err := json.Unmarshal(data, &result.Objects[i].Object); err != nil {
+			return Result{}, fmt.Errorf("decode object %d of %s: %w", i+1, dir, errUnreadable)
+		}
+	}
+	return result, nil
+}
+
+// YAML renders dir to the same bytes as kustomize build.
+func (s *Source) YAML(ctx context.Context, dir string, o Options) ([]byte, error) {
+	out, err := s.output(ctx, dir, o)
+	if err != nil {
+		return nil, err
+	}
+	documents := make([][]byte, len(out.Objects))
+	for i, data := range out.Objects {
+		if documents[i], err = yaml.JSONToYAML(data); err != nil {
+			return nil, fmt.Errorf("encode object %d of %s: %w", i+1, dir, errUnreadable)
+		}
+	}
+	return bytes.Join(documents, []byte("---\n")), nil
+}
+
+// errUnreadable stands in for a codec's error, which could quote a value.
+var errUnreadable = &Error{"it holds a character or number that cannot be represented"}
+
+// Roots returns, sorted, every directory with a kustomization that is not a Component and that
+// no other includes. Kustomizations that reach a cycle are returned too, so that it is reported.
+func (s *Source) Roots(ctx context.Context) ([]string, error) {
+	roots, err := s.tree.Roots(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find kustomizations: %w", err)
+	}
+	return roots, nil
+}
+
+// Renderable reports whether dir holds a kustomization that is not a Component, or is a plain
+// directory with manifests at any depth. It is false for a path that does not exist, and true
+// for a submodule or a link that leaves the file system, whose Build says what it is.
+func (s *Source) Renderable(dir string) (bool, error) {
+	ok, err := s.tree.Renderable(dir)
+	if err != nil {
+		return false, fmt.Errorf("look for manifests in %s: %w", dir, err)
+	}
+	return ok, nil
+}

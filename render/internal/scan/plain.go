@@ -1,0 +1,67 @@
+package scan
+
+import (
+	"context"
+	"path"
+	"strings"
+)
+
+func isManifest(name string) bool {
+	ext := path.Ext(name)
+	return strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml") || strings.EqualFold(ext, ".json")
+}
+
+// plainUnit scans a directory without a kustomization as if it had one that lists its manifests.
+func (t *Tree) plainUnit(ctx context.Context, bare *unit) (*unit, error) {
+	if bare.whole != nil {
+		return bare.whole, nil
+	}
+	u := &unit{dir: bare.dir, file: bare.dir.path, doc: noDocument, plain: true}
+	var refs []ref
+	err := t.manifests(u.dir, "", map[*node]bool{}, func(name string) bool {
+		refs = append(refs, ref{path: name, role: roleInclude, label: name})
+		return ctx.Err() == nil
+	})
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err == nil {
+		err = t.addRefs(ctx, u, refs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	bare.whole = u
+	return u, t.seal(u)
+}
+
+// manifests calls found, until that returns false, for each manifest and each directory with a
+// kustomization below dir. What cannot be looked into counts too, so that it is reported.
+func (t *Tree) manifests(dir *node, prefix string, seen map[*node]bool, found func(name string) bool) error {
+	seen[dir] = true
+	for i := range dir.entries {
+		name := dir.entries[i].name
+		if strings.HasPrefix(name, ".") {
+			continue
+		}
+		p, err := t.resolve(dir, name)
+		if err != nil {
+			return err
+		}
+		wanted := p.problem != "" || isManifest(name)
+		if p.node != nil && p.node.mode.IsDir() {
+			if err := t.list(p.node); err != nil {
+				return err
+			}
+			if wanted = namedLikeKustomization(p.node) != nil; !wanted && !seen[p.node] {
+				if err := t.manifests(p.node, prefix+name+"/", seen, found); err != nil {
+					return err
+				}
+			}
+		}
+		if wanted && !found(prefix+name) {
+			return nil
+		}
+	}
+	return nil
+}

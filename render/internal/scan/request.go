@@ -1,0 +1,148 @@
+package scan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/slipway-bot/slipway/render/internal/job"
+)
+
+// Kustomize loads a directory anew each time that it is included, so nested diamonds take
+// exponential time. A build is refused when it passes both of these.
+const (
+	maxLoads   = 500
+	maxRepeats = 20 // loads for each directory, on average
+)
+
+// Fault returns what the scan alone shows to be wrong with the target, or "".
+func (g Target) Fault() string {
+	units := g.unit.closure()
+	for _, u := range units {
+		if u.fault != "" {
+			return u.fault
+		}
+	}
+	if g.unit.cyclic {
+		return g.unit.inCycle().file + " includes itself, through a cycle of kustomizations"
+	}
+	if g.unit.loads > max(maxLoads, float64(maxRepeats*len(units))) {
+		return fmt.Sprintf("%s includes the same %d directories %.4g times in all, more than the limit of %d times each",
+			g.unit.file, len(units), g.unit.loads, maxRepeats)
+	}
+	return ""
+}
+
+// inCycle returns a unit on a cycle that a cyclic unit reaches.
+func (u *unit) inCycle() *unit {
+	for seen := map[*unit]bool{}; !seen[u]; {
+		seen[u] = true
+		for _, e := range u.edges {
+			if e.dep != nil && e.dep.cyclic {
+				u = e.dep
+				break
+			}
+		}
+	}
+	return u
+}
+
+// File returns the path that stands for the target in messages.
+func (g Target) File() string { return g.unit.file }
+
+// Warnings names the deprecated fields that the target's kustomizations use.
+func (g Target) Warnings() (warnings []string) {
+	for _, u := range g.unit.closure() {
+		for _, w := range u.doc.deprecated {
+			warnings = append(warnings, u.file+": "+w)
+		}
+	}
+	return warnings
+}
+
+// Request reads the inputs of a target that has no Fault.
+func (g Target) Request(loadOutside bool) (*job.Request, error) {
+	p := packer{tree: g.tree, entries: map[string]job.Entry{}}
+	req := &job.Request{Dir: g.unit.dir.path, Entries: p.entries, LoadOutside: loadOutside}
+	for _, u := range g.unit.closure() {
+		req.OwnSchema = req.OwnSchema || u.doc.ownSchema
+		dir := path.Join(job.Mount, u.dir.path)
+		p.entries[dir] = job.Entry{Real: dir, Dir: true}
+		for _, e := range u.edges {
+			if err := p.add(u, dir, e); err != nil {
+				return nil, err
+			}
+		}
+		if u.plain {
+			p.addListing(u, dir)
+		}
+		for _, name := range kustomizationNames {
+			if p.entries[dir+"/"+name].Real == "" {
+				p.entries[dir+"/"+name] = job.Entry{}
+			}
+		}
+	}
+	return req, nil
+}
+
+// packer tells, for each path that kustomize can ask for, what is there.
+type packer struct {
+	tree    *Tree
+	entries map[string]job.Entry
+	size    int
+}
+
+func (p *packer) add(u *unit, dir string, e edge) error {
+	asked := path.Join(dir, e.path)
+	if path.IsAbs(e.path) {
+		asked = path.Clean(e.path)
+	}
+	if e.node == nil {
+		if _, known := p.entries[asked]; !known {
+			p.entries[asked] = job.Entry{Fault: u.file + ": " + e.label + " " + e.notADirectory()}
+		}
+		return nil
+	}
+	resolved := path.Join(job.Mount, e.node.path)
+	if e.node.mode.IsDir() {
+		p.entries[asked] = job.Entry{Real: resolved, Dir: true}
+		return nil
+	}
+	if u.plain {
+		resolved = asked // without a kustomization, a link may lead anywhere in the tree
+	} else if asked != resolved {
+		p.entries[asked] = job.Entry{Real: resolved}
+	}
+	return p.addFile(resolved, e)
+}
+
+func (p *packer) addFile(name string, e edge) (err error) {
+	opaque := e.role == roleData
+	file, known := p.entries[name]
+	if known && file.Real == name {
+		file.Opaque = file.Opaque && opaque
+		p.entries[name] = file
+		return nil
+	}
+	file = job.Entry{Real: name, Opaque: opaque}
+	if p.size > job.MaxInputSize {
+		file.Fault = fmt.Sprintf("%s: the target's files are larger than the limit of %d MiB in all", e.node.path, job.MaxInputSize>>20)
+	} else if file.Data, err = p.tree.read(e.node, job.MaxFileSize); errors.Is(err, errTooLarge) {
+		file.Fault, err = fmt.Sprintf("%s is larger than the limit of %d MiB", e.node.path, job.MaxFileSize>>20), nil
+	}
+	p.size += len(file.Data)
+	p.entries[name] = file
+	return err
+}
+
+// addListing makes up the kustomization of a plain directory.
+func (p *packer) addListing(u *unit, dir string) {
+	resources := make([]string, len(u.edges))
+	for i, e := range u.edges {
+		resources[i] = "./" + e.path // never taken for a URL
+	}
+	data, _ := json.Marshal(map[string][]string{"resources": resources}) // strings always marshal
+	name := dir + "/" + kustomizationNames[0]
+	p.entries[name] = job.Entry{Real: name, Data: data, MadeUp: true}
+}

@@ -1,0 +1,202 @@
+package scan
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"strings"
+)
+
+var (
+	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+	selfRefs           = []ref{{kustomizationNames[0], roleSelf, ""}, {kustomizationNames[1], roleSelf, ""}, {kustomizationNames[2], roleSelf, ""}}
+	noDocument         = &document{}
+)
+
+// unit is one directory's share of a build.
+type unit struct {
+	dir   *node
+	file  string // the kustomization's path; for a directory without one, the directory's
+	doc   *document
+	edges []edge
+	fault string // fails every build that includes the unit
+	bare  bool   // there is no kustomization
+	plain bool   // the edges are the manifests below dir
+	whole *unit  // the plain unit of a bare one, once scanned
+
+	// cyclic is set while the unit is being scanned, and stays if it reaches a cycle.
+	// The digest of such a unit does not cover the units that it includes.
+	cyclic bool
+	digest [sha256.Size]byte
+	loads  float64 // how many kustomizations a build loads, with repeats
+}
+
+// edge is a reference with what it leads to.
+type edge struct {
+	*ref
+	place
+	dep *unit
+}
+
+// unitAt scans a directory and all that it includes.
+func (t *Tree) unitAt(ctx context.Context, dir *node) (*unit, error) {
+	if dir.unit != nil {
+		return dir.unit, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	u := &unit{dir: dir, file: dir.path, doc: noDocument, cyclic: true}
+	dir.unit = u
+	if err := t.findKustomization(u); err != nil {
+		return nil, err
+	}
+	u.edges = slices.Grow(u.edges, len(u.doc.refs))
+	if err := t.addRefs(ctx, u, u.doc.refs); err != nil {
+		return nil, err
+	}
+	return u, t.seal(u)
+}
+
+func (t *Tree) findKustomization(u *unit) error {
+	if err := t.list(u.dir); err != nil {
+		return err
+	}
+	for i, name := range kustomizationNames {
+		n := u.dir.find(name)
+		if n == nil || n.mode.IsDir() {
+			continue
+		}
+		p, err := t.resolve(u.dir, name)
+		if err != nil {
+			return err
+		}
+		u.file, u.edges = n.path, append(u.edges, edge{ref: &selfRefs[i], place: p})
+	}
+	switch {
+	case len(u.edges) == 0:
+		u.fault = miscased(u.dir)
+		u.bare = u.fault == ""
+	case len(u.edges) > 1:
+		u.fault = u.dir.path + " has more than one kustomization file; keep one"
+	case u.edges[0].problem != "":
+		u.fault = u.file + " " + u.edges[0].problem
+	case u.edges[0].node == nil || u.edges[0].node.mode.IsDir():
+		u.fault = u.file + " is a symbolic link that leads to no file"
+	default:
+		doc, err := t.document(u.edges[0].node, roleSelf)
+		if err != nil {
+			return err
+		}
+		if u.doc = doc; doc.fault != "" {
+			u.fault = u.file + " " + doc.fault
+		}
+	}
+	return nil
+}
+
+// namedLikeKustomization returns the first file of a listed directory that has one of the names, in any letter case.
+func namedLikeKustomization(dir *node) *node {
+	for i := range dir.entries {
+		for _, name := range kustomizationNames {
+			if e := &dir.entries[i]; len(e.name) == len(name) && strings.EqualFold(e.name, name) && !e.mode.IsDir() {
+				return dir.kid(i)
+			}
+		}
+	}
+	return nil
+}
+
+func miscased(dir *node) string {
+	if n := namedLikeKustomization(dir); n != nil {
+		return n.path + " is in the wrong letter case for kustomize; rename it to kustomization.yaml"
+	}
+	return ""
+}
+
+func (t *Tree) addRefs(ctx context.Context, u *unit, refs []ref) error {
+	for i := range refs {
+		r := &refs[i]
+		p, err := t.resolve(u.dir, r.path)
+		if err != nil {
+			return err
+		}
+		e := edge{ref: r, place: p}
+		if p.node == nil && r.role != roleGuess && u.fault == "" && isRemote(r.path) {
+			u.fault = u.file + ": " + r.label + " is remote, and remote references are not allowed; copy the files into the repository"
+		}
+		if p.node != nil && p.node.mode.IsDir() && (r.role == roleInclude || r.role == rolePlugin) {
+			if e.dep, err = t.unitAt(ctx, p.node); err != nil {
+				return err
+			}
+		}
+		u.edges = append(u.edges, e)
+		if r.role == rolePlugin {
+			if err := t.addPluginFiles(ctx, u, e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// seal hashes what the unit's references lead to. Directories count by their units and never by
+// their ids, so a file that nothing names has no effect.
+func (t *Tree) seal(u *unit) error {
+	cyclic := slices.ContainsFunc(u.edges, func(e edge) bool { return e.dep != nil && e.dep.cyclic })
+	b := fields(t.scratch[:0], u.dir.path, u.fault)
+	if u.plain {
+		b = fields(b, "plain")
+	}
+	u.loads = 1
+	for _, e := range u.edges {
+		b = fields(b, "edge", e.path, e.problem)
+		for _, link := range e.links {
+			b = fields(b, link.path, t.optionalSubmoduleID(link))
+		}
+		switch {
+		case e.node == nil:
+		case e.dep != nil && !cyclic:
+			b = append(b, e.dep.digest[:]...)
+			u.loads += e.dep.loads
+		case e.node.mode.IsDir():
+			b = fields(b, e.node.path)
+		default:
+			id, err := t.id(e.node)
+			if err != nil {
+				return err
+			}
+			b = fields(b, e.node.path, id)
+		}
+	}
+	u.cyclic, u.digest, t.scratch = cyclic, sha256.Sum256(b), b
+	return nil
+}
+
+func (t *Tree) optionalSubmoduleID(n *node) string {
+	if n.isLink() {
+		return ""
+	}
+	return t.optionalID(n)
+}
+
+func fields(b []byte, values ...string) []byte {
+	for _, v := range values {
+		b = append(append(b, v...), 0)
+	}
+	return b
+}
+
+// closure returns the unit and all that it includes, each once, in a fixed order.
+func (u *unit) closure() []*unit {
+	units, seen := []*unit{u}, map[*unit]bool{u: true}
+	for i := 0; i < len(units); i++ {
+		for _, e := range units[i].edges {
+			if e.dep != nil && !seen[e.dep] {
+				seen[e.dep] = true
+				units = append(units, e.dep)
+			}
+		}
+	}
+	return units
+}

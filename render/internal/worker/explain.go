@@ -1,0 +1,102 @@
+package worker
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// The patterns are compiled when first needed, since every start of the program would pay for them.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	innerDir   = lazy(`(?s)^.*(?:recursed accumulation of|recursed merging from|couldn't make target for) path '([^']*)': (.*)$`)
+	innerFile  = lazy(`(?s)(?:accumulating|merging) resources from '([^']*)': (.*?)(?:': must build at directory.*)?$`)
+	configured = lazy("(?s)trouble configuring builtin \\w+ with config: `(.*)\n`: (.*)$")
+	configPath = lazy(`(?m)^path: (.+)$`)
+	escapes    = lazy(`\\+(["n])`)
+)
+
+// rewordings are for the errors that say little once their quotations are gone. What a group
+// matches is still filtered.
+var rewordings = []struct {
+	pattern func() *regexp.Regexp
+	text    string
+}{
+	{lazy(`invalid literal source`), "a generator has a literal that is not of the form key=value"},
+	{lazy(`env source files: \[(.*?)\]: line \d+ has invalid utf8`), "an env file ($1) is not valid UTF-8"},
+	{lazy(`remote references are not allowed|no 'git' program`), "a plugin's configuration names a URL, and remote references are not allowed; copy the file into the repository"},
+	{lazy(`external plugins disabled; unable to load external plugin '(.*?)'`), "$1 is an exec, container or Go plugin, and only built-in plugins are run"},
+	{lazy(`must specify --enable-helm`), "Helm charts are not supported; commit the output of helm template instead"},
+	{lazy(`security; file '(.*?)' is not in or below '(.*?)'`), "$1 is outside $2, and loading files from outside a kustomization's directory is not enabled for this target"},
+	{lazy(`unable to find one of .* in directory '(.*?)'`), "$1 is included but has no kustomization.yaml"},
+	{lazy(`Kind:"(\w+)".*? Name:"(.*?)".* does not exist; cannot merge or replace`), "there is no $1 $2 for its generator to merge or replace"},
+	{lazy(`Kind:"(\w+)".*? Name:"(.*?)".* exists; (?:behavior must|can not use behavior)`), "$1 $2 exists already; its generator needs behavior: merge or replace"},
+	{lazy(`missing (kind|metadata.name) in object`), "an object has no $1"},
+	{lazy(`unable to parse SM or JSON patch`), "a patch is neither a valid strategic-merge patch nor a valid JSON patch"},
+	{lazy(`the accumulated size increase of copy`), "the copy operations of a JSON patch add more than the limit of 1 MiB"},
+}
+
+// explain turns kustomize's chain of wrapped errors into the innermost file and cause.
+func (f *files) explain(dir, text string) string {
+	if m := innerDir().FindStringSubmatch(text); m != nil && f.req.Entries[m[1]].Dir {
+		if strings.Contains(text, `accumulateDirectory: "`) { // components' errors are quoted
+			m[2] = escapes().ReplaceAllStringFunc(strings.TrimRight(m[2], `\"`), func(s string) string {
+				return strings.Replace(s[len(s)-1:], "n", "\n", 1)
+			})
+		}
+		dir, text = m[1], m[2]
+	}
+	file, name := f.kustomization(dir), ""
+	if m := configured().FindStringSubmatch(text); m != nil {
+		if p := configPath().FindStringSubmatch(m[1]); p != nil {
+			name = p[1]
+		}
+		text = m[2]
+	} else if m := innerFile().FindStringSubmatch(text); m != nil {
+		name, text = m[1], m[2]
+	}
+	if e := f.req.Entries[path.Join(dir, name)]; f.seen[e.Real] {
+		file = inTree(e.Real)
+	}
+	return file + ": " + f.reword(inTree(text))
+}
+
+func (f *files) reword(text string) string {
+	filter := newFilter(f)
+	for _, r := range rewordings {
+		if m := r.pattern().FindStringSubmatch(text); m != nil {
+			m = append(m, "", "")
+			return strings.NewReplacer("$1", filter.clean(m[1]), "$2", filter.clean(m[2])).Replace(r.text)
+		}
+	}
+	return filter.clean(text)
+}
+
+// crashHints go from a word in a crash's message or stack to its usual cause.
+var crashHints = [][2]string{
+	{"invalid schema file", "the openapi schema is malformed"},
+	{"kyaml/openapi.", "the openapi schema is malformed"},
+	{"number of previous", "look for a comma in an object's name"},
+	{"filters/replacement.", "look for an empty item in replacements"},
+	{"DataMap", "look for an empty key in a ConfigMap or Secret"},
+	{"RoleBinding", "look for a binding's subject that is not a mapping"},
+	{"Annotations", "look for annotations that are not a mapping"},
+	{"Labels", "look for labels that are not a mapping"},
+}
+
+func (f *files) explainCrash(dir, cause, stack string) string {
+	text := f.kustomization(dir) + ": kustomize crashed"
+	if n := len(f.read); n > 1 {
+		text += " after reading " + inTree(f.read[n-1])
+	}
+	for _, hint := range crashHints {
+		if strings.Contains(cause+stack, hint[0]) {
+			return text + "; " + hint[1]
+		}
+	}
+	return text + ": " + f.reword(inTree(cause))
+}

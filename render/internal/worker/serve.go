@@ -1,0 +1,133 @@
+// Package worker runs kustomize in a process of its own, and is both ends of the line to it.
+package worker
+
+import (
+	"encoding/gob"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/slipway-bot/slipway/render/internal/job"
+)
+
+const (
+	envMemory = "SLIPWAY_RENDER_WORKER" // marks a worker, and holds its memory limit
+	envWarm   = "SLIPWAY_RENDER_WARM"
+
+	exitMemory = 86
+	maxStack   = 64 << 20
+	retireSize = 192 << 20 // a worker that holds more after a build gives way to a new one
+
+	// ballastSize is never touched, so it takes no memory, but it spaces out the collections of
+	// a small heap. Unlike a higher GOGC, it does not multiply a large one.
+	ballastSize = 24 << 20
+)
+
+var hooked atomic.Bool
+
+// Main serves builds and exits if the process is a worker, and otherwise returns.
+func Main() {
+	hooked.Store(true)
+	limit, err := strconv.ParseInt(os.Getenv(envMemory), 10, 64)
+	if err != nil {
+		return
+	}
+	ballast := make([]byte, ballastSize)
+	out := gob.NewEncoder(os.Stdout)
+	confine(limit)
+	if out.Encode(job.Response{}) != nil {
+		os.Exit(1)
+	}
+	requests := receive(os.Stdin)
+	if os.Getenv(envWarm) != "" {
+		openapi.Schema()
+	}
+	for req := range requests {
+		stop := watchMemory(limit)
+		resp := build(req)
+		stop()
+		resp.Retire = resp.Retire || memoryHeld() > min(retireSize, limit/2)
+		if out.Encode(resp) != nil {
+			break
+		}
+	}
+	runtime.KeepAlive(ballast)
+	os.Exit(0)
+}
+
+// receive ends the process, even during a build, when the parent closes the pipe or dies.
+func receive(r io.Reader) <-chan *job.Request {
+	requests := make(chan *job.Request, 1)
+	go func() {
+		for in := gob.NewDecoder(r); ; {
+			req := new(job.Request)
+			if in.Decode(req) != nil {
+				os.Exit(0)
+			}
+			requests <- req
+		}
+	}()
+	return requests
+}
+
+func confine(limit int64) {
+	// A signal to the whole process group must not fail the builds of a parent that is draining.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	http.DefaultTransport = offline{}
+	jsonpatch.AccumulatedCopySizeLimit = job.MaxCopySize
+	debug.SetMaxStack(maxStack)
+	debug.SetMemoryLimit(limit/4*3 + ballastSize)
+	log.SetFlags(0)
+	// Kustomize prints to both. Writes to a nil file fail harmlessly, and the runtime still
+	// reports a crash on descriptor 2, which stays open as long as its File is reachable.
+	streams = [...]*os.File{os.Stdout, os.Stderr}
+	os.Stdout, os.Stderr = nil, nil
+	runtime.KeepAlive(streams)
+}
+
+var (
+	streams    [2]*os.File
+	errOffline = errors.New("remote references are not allowed")
+)
+
+type offline struct{}
+
+func (offline) RoundTrip(*http.Request) (*http.Response, error) { return nil, errOffline }
+
+func watchMemory(limit int64) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		tick := time.NewTicker(20 * time.Millisecond)
+		defer tick.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-tick.C:
+				if memoryHeld() > limit {
+					os.Exit(exitMemory)
+				}
+			}
+		}
+	}()
+	return func() { close(done) }
+}
+
+func memoryHeld() int64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) - ballastSize
+}

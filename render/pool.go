@@ -1,0 +1,89 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/slipway-bot/slipway/render/internal/job"
+	"github.com/slipway-bot/slipway/render/internal/memo"
+	"github.com/slipway-bot/slipway/render/internal/scan"
+	"github.com/slipway-bot/slipway/render/internal/worker"
+)
+
+const (
+	defaultWorkers     = 4
+	defaultTimeout     = 2 * time.Minute
+	defaultMemoryLimit = 1 << 30
+	idleTimeout        = 10 * time.Minute
+	resultCacheSize    = 64 << 20
+)
+
+var errClosed = errors.New("the render pool is closed")
+
+// Worker must be called first thing in main and TestMain. In a worker process it serves builds
+// and exits; otherwise it returns at once.
+func Worker() { worker.Main() }
+
+// Config sizes a Pool. Zero values stand for the defaults.
+type Config struct {
+	// Workers is how many builds run at once. The default is one for each CPU, up to 4.
+	Workers int
+	// Timeout limits one build, not counting its wait for a worker. The default is 2 minutes.
+	Timeout time.Duration
+	// MemoryLimit limits one worker, in bytes. The default is 1 GiB.
+	MemoryLimit int64
+}
+
+// Pool holds the workers and the in-memory caches that its Sources share. It is safe for
+// concurrent use. Sources take turns at the workers, so a long queue does not starve a short one.
+type Pool struct {
+	config  Config
+	scans   *scan.Cache
+	results *memo.Cache[*job.Response]
+	slots   *slots
+	life    context.Context
+	end     context.CancelCauseFunc
+
+	mu      sync.Mutex
+	running map[string]chan struct{} // by digest; closed when the build ends
+}
+
+// NewPool returns a pool that starts workers as it needs them, and stops those that stay idle.
+func NewPool(c Config) *Pool {
+	if c.Workers <= 0 {
+		c.Workers = min(runtime.GOMAXPROCS(0), defaultWorkers)
+	}
+	if c.Timeout <= 0 {
+		c.Timeout = defaultTimeout
+	}
+	if c.MemoryLimit <= 0 {
+		c.MemoryLimit = defaultMemoryLimit
+	}
+	p := &Pool{
+		config: c, scans: scan.NewCache(), results: memo.New[*job.Response](resultCacheSize),
+		slots: newSlots(c.Workers), running: map[string]chan struct{}{},
+	}
+	p.life, p.end = context.WithCancelCause(context.Background())
+	return p
+}
+
+// Warm starts the workers in the background and has them load kustomize's schema.
+func (p *Pool) Warm() {
+	for _, s := range p.slots.takeFree() {
+		go func() {
+			defer p.slots.release(s)
+			if p.life.Err() == nil {
+				_ = s.start(p.config.MemoryLimit, true) // the first build tries again, and reports
+			}
+		}()
+	}
+}
+
+// Close fails the builds that are under way and returns when all workers have ended.
+func (p *Pool) Close() {
+	p.end(errClosed)
+	p.slots.drain()
+}
