@@ -2,6 +2,7 @@ package gitsrc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +19,7 @@ import (
 // Packs are joined in batches that are small enough to delta-compress in memory.
 const (
 	maxSmallPacks = 16
-	smallPackSize = 256 << 10
+	maxBatchSize  = 8 << 20
 	deltaWindow   = 10
 )
 
@@ -79,16 +80,28 @@ func indexPack(ctx context.Context, file string) (sum hash, _ []byte, _ error) {
 	return sum, data.Bytes(), err
 }
 
-// compact joins small packs once there are many. No object is dropped.
+// compact joins small packs once there are many. A pack much larger than the
+// smaller ones together waits, so that no object is rewritten often. No object
+// is dropped.
 func (m *mirror) compact(ctx context.Context) error {
-	var small []string
+	var packs []*pack
 	m.objects.eachPack(func(p *pack) {
-		if p.info.Size() < smallPackSize {
-			small = append(small, p.path)
+		if p.info.Size() < maxBatchSize/2 {
+			packs = append(packs, p)
 		}
 	})
-	if len(small) <= maxSmallPacks {
+	if len(packs) <= maxSmallPacks {
 		return nil
+	}
+	slices.SortFunc(packs, func(a, b *pack) int { return cmp.Compare(a.info.Size(), b.info.Size()) })
+	var small []string
+	var total int64
+	for _, p := range packs {
+		size := p.info.Size()
+		if total+size > maxBatchSize || len(small) > maxSmallPacks/2 && size > 2*total {
+			break
+		}
+		small, total = append(small, p.path), total+size
 	}
 	joined, err := m.repack(ctx, m.objects.idsIn(small))
 	if err != nil {
