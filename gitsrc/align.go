@@ -106,7 +106,7 @@ func midpoint(n, m int, equal func(i, j int) bool) (i, j int, ok bool) {
 			for i < n && i-k < m && equal(i, i-k) {
 				i++
 			}
-			if forward[zero+k] = i; (n-m)%2 != 0 && backward[zero+k] <= i {
+			if forward[zero+k] = i; (n-m)%2 != 0 && max(k-n+m, n-m-k) < d && backward[zero+k] <= i {
 				return i, i - k, true
 			}
 		}
@@ -118,7 +118,7 @@ func midpoint(n, m int, equal func(i, j int) bool) (i, j int, ok bool) {
 			for i > 0 && i-k > 0 && equal(i-1, i-k-1) {
 				i--
 			}
-			if backward[zero+k] = i; (n-m)%2 == 0 && i <= forward[zero+k] {
+			if backward[zero+k] = i; (n-m)%2 == 0 && max(k, -k) <= d && i <= forward[zero+k] {
 				return i, i - k, true
 			}
 		}

@@ -130,3 +130,34 @@ func TestLineMergeAgreesWithMergeFile(t *testing.T) {
 		t.Errorf("%d of %d merges are clean: the inputs are lopsided", clean, rounds)
 	}
 }
+
+func TestAlignFindsAShortestDiff(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	lines := func() []string {
+		text := make([]string, random.IntN(16))
+		for i := range text {
+			text[i] = fmt.Sprint(random.IntN(4))
+		}
+		return text
+	}
+	for range 30_000 {
+		a, b := lines(), lines()
+		var longest [17][17]int
+		kept, last := 0, -1
+		for i, at := range align(a, b)[:len(a)] {
+			for j := range b {
+				if longest[i+1][j+1] = max(longest[i][j+1], longest[i+1][j]); a[i] == b[j] {
+					longest[i+1][j+1] = longest[i][j] + 1
+				}
+			}
+			if at >= 0 && at > last && a[i] == b[at] {
+				kept, last = kept+1, at
+			} else if at >= 0 {
+				t.Fatalf("%v and %v: line %d is misplaced", a, b, i)
+			}
+		}
+		if want := longest[len(a)][len(b)]; kept != want {
+			t.Fatalf("%v and %v: kept %d lines, want %d", a, b, kept, want)
+		}
+	}
+}
