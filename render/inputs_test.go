@@ -95,3 +95,16 @@ func mutate(rng *rand.Rand, f files, times int) files {
 	}
 	return f
 }
+
+func FuzzDigest(f *testing.F) {
+	for _, c := range features {
+		f.Add(c.files[k], c.files["t/kustomization.yaml"])
+	}
+	f.Fuzz(func(t *testing.T, app, other string) {
+		tree := overlay("", files{k: app, "t/kustomization.yaml": other, "t/t.yaml": other})
+		before := digestOf(t, tree)
+		if tree[k] += "\n#"; app != "submodule" && !strings.HasPrefix(app, "-> ") && digestOf(t, tree) == before {
+			t.Error("an edit of the kustomization left the digest as it was")
+		}
+	})
+}

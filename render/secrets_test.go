@@ -72,7 +72,7 @@ func plant(rng *rand.Rand) (f files, values []string) {
 			}
 			encoded := base64.StdEncoding.EncodeToString(value)
 			text = strings.Replace(strings.Replace(text, "VALUE", string(value), 1), "BASE64", encoded, 1)
-			values = append(values, string(value[:6]), string(value[9:]), encoded[:8], strings.Trim(fmt.Sprint(value[:5]), "[]"))
+			values = append(values, string(value[:6]), string(value[9:]), encoded[:8], strings.Trim(fmt.Sprintf("%d", value[:5]), "[]"))
 		}
 		f[name] = text
 	}
