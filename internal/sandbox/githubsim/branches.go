@@ -1,0 +1,101 @@
+package githubsim
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+)
+
+const noCommit = "0000000000000000000000000000000000000000"
+
+// noteBranches records and announces every branch that git has moved, and updates pull requests.
+func (s *Server) noteBranches(r *repo, actor *user, kind string) error {
+	listed, err := s.git(r.dir, nil, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+	if err != nil {
+		return err
+	}
+	old := r.branches
+	r.branches = map[string]string{}
+	for line := range strings.Lines(listed) {
+		branch, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		r.branches[branch] = commit
+		if before := cmp.Or(old[branch], noCommit); before != commit {
+			s.notePush(r, activity{kind: kind, branch: branch, before: before, after: commit, actor: actor})
+		}
+	}
+	for branch, commit := range old {
+		if r.branches[branch] == "" {
+			s.notePush(r, activity{branch: branch, before: commit, after: noCommit, actor: actor})
+		}
+	}
+	return s.syncPulls(r, actor)
+}
+
+func (s *Server) notePush(r *repo, a activity) {
+	switch {
+	case a.before == noCommit:
+		a.kind = "branch_creation"
+	case a.after == noCommit:
+		a.kind = "branch_deletion"
+	case !s.contains(r, a.after, a.before):
+		a.kind = "force_push"
+	}
+	a.id, a.time = s.nextID(), now()
+	r.activity = append(r.activity, a)
+	s.send(r, a.actor, "push", object{
+		"ref": "refs/heads/" + a.branch, "before": a.before, "after": a.after, "base_ref": nil,
+		"created": a.before == noCommit, "deleted": a.after == noCommit, "forced": a.kind == "force_push",
+		"pusher": object{"name": a.actor.login, "email": a.actor.login + "@example.com"},
+	})
+}
+
+func (s *Server) contains(r *repo, tip, commit string) bool {
+	_, err := s.git(r.dir, nil, "merge-base", "--is-ancestor", commit, tip)
+	return err == nil
+}
+
+func (s *Server) syncPulls(pushed *repo, actor *user) error {
+	for _, r := range s.repos {
+		for _, p := range filter(r.pulls, func(p *pull) bool { return p.headRepo == pushed && p.closed.IsZero() }) {
+			before, after := p.head, pushed.branches[p.headBranch]
+			if after == "" {
+				s.closePull(r, actor, p)
+			} else if after != before {
+				if err := s.followHead(r, p); err != nil {
+					return err
+				}
+				s.sendPull(r, actor, p, object{"action": "synchronize", "before": before, "after": after})
+			}
+		}
+	}
+	return nil
+}
+
+// combine puts a pull request on top of main and pushes the result to branch.
+func (s *Server) combine(r *repo, u *user, p *pull, how, branch string) error {
+	title := fmt.Sprintf("%s (#%d)", p.title, p.number)
+	steps := map[string][][]string{
+		"merge":  {{"merge", "--no-ff", "-m", title, p.head}},
+		"squash": {{"merge", "--squash", p.head}, {"commit", "--allow-empty", "-m", title}},
+		"rebase": {{"rebase", "--force-rebase", "main", p.head}},
+	}[how]
+	if steps == nil || !p.closed.IsZero() {
+		return fmt.Errorf("cannot %s %s#%d", how, r.fullName(), p.number)
+	}
+	if how == "squash" {
+		u = p.author
+	}
+	dir, err := os.MkdirTemp(s.dir, "merge-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	steps = append([][]string{{"clone", "--shared", "--template=", r.dir, "."}}, steps...)
+	for _, step := range append(steps, []string{"push", "origin", "HEAD:refs/heads/" + branch}) {
+		if _, err := s.git(dir, u, step...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package githubsim
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+)
+
+func (s *Server) onPull(name, login string, number int, need forge.Access, f func(*repo, *user, *pull) error) error {
+	return s.act(name, login, need, func(r *repo, u *user) error {
+		p := r.pull(number)
+		if p == nil {
+			return fmt.Errorf("no pull request %s#%d", name, number)
+		}
+		return f(r, u, p)
+	})
+}
+
+// OpenPull proposes head for main.
+func (s *Server) OpenPull(name, login, head, title string) (number int, err error) {
+	err = s.act(name, login, forge.Read, func(r *repo, u *user) error {
+		p := &pull{
+			id: s.nextID(), number: len(r.pulls) + 1, title: title, author: u,
+			headRepo: r, headBranch: head, base: r.branches["main"], created: now(),
+		}
+		if owner, branch, ok := strings.Cut(head, ":"); ok {
+			p.headRepo, p.headBranch = s.repos[key(owner+"/"+r.name)], branch
+		}
+		if p.headRepo == nil || p.headRepo.branches[p.headBranch] == "" || p.base == "" {
+			return fmt.Errorf("%s has no branch main or %s", name, head)
+		}
+		if err := s.followHead(r, p); err != nil {
+			return err
+		}
+		r.pulls, number = append(r.pulls, p), p.number
+		s.sendPull(r, u, p, object{"action": "opened"})
+		return nil
+	})
+	return number, err
+}
+
+func (s *Server) followHead(r *repo, p *pull) error {
+	p.head, p.updated = p.headRepo.branches[p.headBranch], now()
+	_, err := s.git(r.dir, nil, "fetch", p.headRepo.dir, fmt.Sprintf("+refs/heads/%s:refs/pull/%d/head", p.headBranch, p.number))
+	return err
+}
+
+// Merge merges a pull request. After Enqueue, "merge" moves main to the group's commit if main
+// has not moved since.
+func (s *Server) Merge(name, login string, number int, how string) error {
+	return s.onPull(name, login, number, forge.Write, func(r *repo, u *user, p *pull) error {
+		var err error
+		if group := r.branches[queueBranch(r, p)]; group != "" && how == "merge" && p.closed.IsZero() {
+			_, err = s.git(r.dir, nil, "push", ".", group+":refs/heads/main", ":refs/heads/"+queueBranch(r, p))
+		} else {
+			err = s.combine(r, u, p, how, "main")
+		}
+		if err != nil {
+			return err
+		}
+		p.base, p.closed = r.branches["main"], now()
+		if err := s.noteBranches(r, u, "pr_merge"); err != nil {
+			return err
+		}
+		p.mergeCommit = r.branches["main"]
+		s.closePull(r, u, p)
+		return nil
+	})
+}
+
+func queueBranch(r *repo, p *pull) string {
+	return fmt.Sprintf("gh-readonly-queue/main/pr-%d-%s", p.number, r.branches["main"])
+}
+
+// Enqueue puts a pull request in the merge queue and returns the group's commit.
+func (s *Server) Enqueue(name, login string, number int) (commit string, err error) {
+	err = s.onPull(name, login, number, forge.Write, func(r *repo, u *user, p *pull) error {
+		branch := queueBranch(r, p)
+		if err := s.combine(r, u, p, "merge", branch); err != nil {
+			return err
+		}
+		if err := s.noteBranches(r, u, "push"); err != nil {
+			return err
+		}
+		commit = r.branches[branch]
+		s.send(r, u, "merge_group", object{"action": "checks_requested", "merge_group": object{
+			"head_sha": commit, "head_ref": "refs/heads/" + branch, "base_sha": r.branches["main"], "base_ref": "refs/heads/main",
+		}})
+		return nil
+	})
+	return commit, err
+}
+
+// ClosePull closes a pull request without merging it.
+func (s *Server) ClosePull(name, login string, number int) error {
+	return s.onPull(name, login, number, forge.Read, func(r *repo, u *user, p *pull) error {
+		s.closePull(r, u, p)
+		return nil
+	})
+}
+
+func (s *Server) closePull(r *repo, u *user, p *pull) {
+	p.closed, p.updated = now(), now()
+	s.sendPull(r, u, p, object{"action": "closed"})
+}
+
+// Review approves a pull request or requests changes.
+func (s *Server) Review(name, login string, number int, approve bool) (id int64, err error) {
+	err = s.onPull(name, login, number, forge.Read, func(r *repo, u *user, p *pull) error {
+		if u == p.author {
+			return fmt.Errorf("%s cannot review their own pull request", login)
+		}
+		v := &review{id: s.nextID(), author: u, state: "CHANGES_REQUESTED", commit: p.head, submitted: now()}
+		if approve {
+			v.state = "APPROVED"
+		}
+		p.reviews, id = append(p.reviews, v), v.id
+		s.reviewChanged(r, p, v, "submitted")
+		return nil
+	})
+	return id, err
+}
+
+// Dismiss dismisses a review.
+func (s *Server) Dismiss(name string, number int, id int64) error {
+	return s.onPull(name, TokenLogin, number, forge.NoAccess, func(r *repo, _ *user, p *pull) error {
+		v := last(p.reviews, func(v *review) bool { return v.id == id })
+		if v == nil {
+			return fmt.Errorf("no review %d", id)
+		}
+		v.state = "DISMISSED"
+		s.reviewChanged(r, p, v, "dismissed")
+		return nil
+	})
+}
