@@ -1,0 +1,96 @@
+package gitea
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/forge/internal/wire"
+)
+
+// briefly spares Gitea the work of describing each commit's changes.
+const briefly = "stat=false&verification=false&files=false"
+
+type commit struct{ Author, Committer user }
+
+func (r *repo) PullAuthors(ctx context.Context, p forge.Pull) ([]string, error) {
+	names, err := r.pushers(ctx, p.Number)
+	if err != nil {
+		return nil, err
+	}
+	for c, err := range list[commit](ctx, r.Forge, r.path("/pulls/%d/commits?limit=50&"+briefly, p.Number)) {
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, c.Author.Login, c.Committer.Login)
+	}
+	return wire.Logins(append(names, wire.Name(p.Author))), nil
+}
+
+// pushers reads the timeline both whole and by pages. Gitea drops comments on code after paging,
+// so an empty page may come before the end; and it does not promise a whole list.
+func (r *repo) pushers(ctx context.Context, pull int) ([]wire.Name, error) {
+	type entry struct {
+		Type string
+		User user
+	}
+	var entries []entry
+	if err := r.get(ctx, r.path("/issues/%d/timeline", pull), &entries); err != nil {
+		return nil, err
+	}
+	for e, err := range list[entry](ctx, r.Forge, r.path("/issues/%d/timeline?limit=50", pull)) {
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	var names []wire.Name
+	for _, e := range entries {
+		if e.Type == "pull_push" {
+			names = append(names, e.User.Login)
+		}
+	}
+	return names, nil
+}
+
+type activity struct {
+	Content string
+	Type    string `json:"op_type"`
+	Ref     string `json:"ref_name"`
+	Actor   user   `json:"act_user"`
+}
+
+// move has no tip unless the activity is a push of commits to branch.
+func (a activity) move(branch string) wire.Move {
+	var push struct{ HeadCommit struct{ Sha1 string } }
+	if a.Type != "commit_repo" || a.Ref != "refs/heads/"+branch || json.Unmarshal([]byte(a.Content), &push) != nil {
+		return wire.Move{}
+	}
+	return wire.Move{Tip: push.HeadCommit.Sha1, Pusher: a.Actor.Login}
+}
+
+// PushAuthors knows of a push once Gitea has put it in the repository's activity feed.
+func (r *repo) PushAuthors(ctx context.Context, branch, sha string) ([]string, error) {
+	var c commit
+	if err := r.get(ctx, r.path("/git/commits/%s?"+briefly, sha), &c); err != nil {
+		return nil, err
+	}
+	log := func(yield func(wire.Move, error) bool) {
+		for a, err := range list[activity](ctx, r.Forge, r.path("/activities/feeds?limit=50")) {
+			if !yield(a.move(branch), err) {
+				return
+			}
+		}
+	}
+	pusher, err := wire.Pusher(log, sha, func(tip string) (bool, error) {
+		var missing struct {
+			Count int `json:"total_commits"`
+		}
+		err := r.get(ctx, r.path("/compare/%s...%s?"+briefly, tip, sha), &missing)
+		return missing.Count == 0, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return wire.Logins([]wire.Name{c.Author.Login, c.Committer.Login, pusher}), nil
+}

@@ -1,0 +1,62 @@
+// Package gitea implements forge.Forge for Gitea.
+//
+// The bot's token needs the scopes write:repository, write:issue, read:organization and read:user.
+// The bot must administer each repository, and belong to each team that it is asked about.
+package gitea
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/forge/internal/wire"
+)
+
+// Config needs all of its fields.
+type Config struct {
+	URL           string // of the web pages, as Slipway reaches them
+	WebhookSecret string
+	Token         string
+}
+
+// Forge is one Gitea, reached with one token.
+type Forge struct {
+	config Config
+	client *http.Client
+	me     atomic.Pointer[user]
+}
+
+var _ forge.Forge = (*Forge)(nil)
+
+type repo struct {
+	*Forge
+	owner, name string
+}
+
+// New checks config, with no network call.
+func New(config Config) (*Forge, error) {
+	base, err := wire.BaseURL(config.URL)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("gitea: %w", err)
+	case config.WebhookSecret == "":
+		return nil, errors.New("gitea: set a webhook secret")
+	case config.Token == "":
+		return nil, errors.New("gitea: set a token")
+	}
+	config.URL = strings.TrimSuffix(base.String(), "/api/v1")
+	return &Forge{config: config, client: &http.Client{Timeout: wire.Timeout, CheckRedirect: wire.KeepMethod}}, nil
+}
+
+// Repo implements forge.Forge.
+func (f *Forge) Repo(name string) forge.Repo {
+	owner, name, _ := strings.Cut(strings.ToLower(name), "/")
+	return &repo{f, owner, name}
+}
+
+func (r *repo) path(format string, args ...any) string {
+	return wire.Path("/repos/%s/%s", r.owner, r.name) + wire.Path(format, args...)
+}

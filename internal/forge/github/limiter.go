@@ -1,0 +1,90 @@
+package github
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/forge/internal/wire"
+)
+
+const (
+	writesPerMinute = 80
+	maxSleep        = 10 * time.Second // a longer wait is the caller's to schedule
+)
+
+// limiter holds what is known of one installation's limits.
+type limiter struct {
+	mu      sync.Mutex
+	until   time.Time   // no request before then
+	writes  []time.Time // when the latest content-creating requests went
+	strikes int         // refusals in a row that named no time
+}
+
+// wait sleeps until a request may go, or returns *forge.LimitError if that is far off.
+func (l *limiter) wait(ctx context.Context, write bool) error {
+	for deadline := time.Now().Add(maxSleep); ; {
+		until, admitted := l.admit(write)
+		if admitted {
+			return nil
+		}
+		if until.After(deadline) {
+			return &forge.LimitError{Until: until}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Until(until)):
+		}
+	}
+}
+
+func (l *limiter) admit(write bool) (time.Time, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now, until := time.Now(), l.until
+	if write && len(l.writes) == writesPerMinute {
+		until = later(until, l.writes[0].Add(time.Minute))
+	}
+	if now.Before(until) {
+		return until, false
+	}
+	if write {
+		l.writes = append(l.writes[max(0, len(l.writes)-writesPerMinute+1):], now)
+	}
+	return now, true
+}
+
+// learn notes what an answer says about limits, and reports whether one refused the request.
+func (l *limiter) learn(a answer) (until time.Time, limited bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	retry, told := wire.RetryAfter(a.header)
+	reset, err := strconv.ParseInt(a.header.Get("X-RateLimit-Reset"), 10, 64)
+	spent := err == nil && a.header.Get("X-RateLimit-Remaining") == "0"
+	limited = a.status == http.StatusTooManyRequests ||
+		a.status == http.StatusForbidden && (told || spent || bytes.Contains(bytes.ToLower(a.body), []byte("rate limit")))
+	switch {
+	case limited && told:
+		l.until = later(l.until, retry)
+	case spent: // never at once, as GitHub's clock may be behind
+		l.until = later(l.until, later(time.Unix(reset, 0), time.Now().Add(time.Second)))
+	case limited:
+		l.until = later(l.until, time.Now().Add(time.Minute<<min(l.strikes, 4)))
+		l.strikes++
+	default:
+		l.strikes = 0
+	}
+	return l.until, limited
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
