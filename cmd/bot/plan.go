@@ -1,0 +1,84 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-bot/slipway/internal/local"
+	"github.com/slipway-bot/slipway/internal/plan"
+	"github.com/slipway-bot/slipway/internal/report"
+)
+
+func planCommand() *cobra.Command {
+	var options local.Options
+	cmd := &cobra.Command{
+		Use:   "plan --base REF",
+		Short: "Show what merging into a branch would do to the clusters",
+		Long: `Plan merges the head into the base in memory, renders the affected targets on both sides and
+dry-runs the objects that differ. It writes nothing.
+
+It exits 0 for no changes, 1 for changes and 2 for an error.`,
+		Example: `  slipway plan --base main                      # the working tree against main
+  slipway plan --base origin/main --head HEAD -o markdown
+  slipway plan --base main --offline            # no cluster: base against head`,
+	}
+	previewCommand(cmd, &options)
+	cmd.Flags().StringVar(&options.Base, "base", "", "the `REF` to merge into (required)")
+	cmd.Flags().BoolVar(&options.Offline, "offline", false, "contact no cluster")
+	_ = cmd.MarkFlagRequired("base") // it is defined just above
+	return cmd
+}
+
+// previewCommand makes cmd print the plan for options, and exit accordingly.
+func previewCommand(cmd *cobra.Command, options *local.Options) {
+	cloneFlags(cmd, options)
+	format := cmd.Flags().StringP("output", "o", "text", "text, markdown or json")
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !slices.Contains([]string{"text", "markdown", "json"}, *format) {
+			return fmt.Errorf("-o %q: use text, markdown or json", *format)
+		}
+		if err := refuseEmpty(cmd, "base", "head"); err != nil {
+			return err
+		}
+		options.Progress = progress()
+		result, failure := local.Plan(cmd.Context(), *options)
+		options.Progress("", 0, 0)
+		if failure != nil {
+			if *format == "text" {
+				return failure
+			}
+			result = &plan.Plan{Targets: []plan.TargetPlan{}, Error: failure.Error()}
+		}
+		switch err := printPlan(cmd.OutOrStdout(), result, *format); {
+		case err != nil:
+			return err
+		case failure != nil:
+			return failure
+		case result.Failed():
+			return exitCode(exitError)
+		case plan.Count(result.Targets...).Changes() > 0:
+			return exitCode(exitChanges)
+		}
+		return nil
+	}
+}
+
+func printPlan(out io.Writer, result *plan.Plan, format string) (err error) {
+	switch format {
+	case "json":
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		err = encoder.Encode(result)
+	case "markdown":
+		_, err = io.WriteString(out, report.Markdown(result, report.Frame{}))
+	default:
+		_, err = io.WriteString(out, report.Text(result, palette()))
+	}
+	return err
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-bot/slipway/internal/local"
+	"github.com/slipway-bot/slipway/render"
+)
+
+func renderCommand() *cobra.Command {
+	var dir string
+	var options render.Options
+	cmd := &cobra.Command{
+		Use:     "render PATH",
+		Short:   "Print a directory's objects, as kustomize build does",
+		Long:    "Render prints the same bytes as kustomize build. Unlike every other command it shows Secret values.",
+		Example: "  slipway render apps/shop/overlays/staging",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := local.Render(cmd.Context(), dir, args[0], options)
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(text)
+			}
+			return err
+		},
+	}
+	directoryFlag(cmd, &dir)
+	cmd.Flags().BoolVar(&options.LoadOutside, "load-outside", false, "let kustomizations load files from outside their directory")
+	return cmd
+}

@@ -1,0 +1,142 @@
+package differ
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/slipway-bot/slipway/internal/crd"
+	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+// arrival is an object that the plan writes before the objects that may need it.
+type arrival struct {
+	action      Action
+	live, after *unstructured.Unstructured
+}
+
+// noteArrival files a change by its object, and a definition also by the kind that it defines.
+func (d *diff) noteArrival(pair Pair, change *Change) {
+	if change == nil || pair.After == nil {
+		return
+	}
+	entry, id := arrival{change.Action, pair.Before, pair.After}, object.Of(pair.After)
+	if change.Step != nil {
+		entry.live = change.Step.Live
+	}
+	d.arriving[id] = entry
+	if id.GroupKind() == kube.CRD {
+		defined, _ := kube.Defines(pair.After)
+		d.arriving[object.ID{Group: defined.Group, Kind: defined.Kind}] = entry
+	}
+}
+
+// allowForArrivals revises the server's verdict where it rests on something that the plan changes.
+func (s *subject) allowForArrivals(ctx context.Context, change *Change, err error) (*Change, error) {
+	if kube.Transient(err) {
+		return nil, err
+	}
+	missing := apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
+	newNamespace := s.arriving[object.ID{Kind: kube.Namespace.Kind, Name: s.id.Namespace}].action == Create
+
+	version := s.after.GroupVersionKind().Version
+	definition, defined := s.arriving[object.ID{Group: s.id.Group, Kind: s.id.Kind}]
+	if defined && (meta.IsNoMatchError(err) || !reflect.DeepEqual(crd.Schema(definition.live, version), crd.Schema(definition.after, version))) {
+		if invalid := crd.Validate(definition.after, s.after); invalid != nil {
+			return nil, invalid
+		}
+		note := "checked against the schema in this plan's " + object.Of(definition.after).String() + ", but not by the server"
+		switch {
+		case err == nil && change != nil:
+			change.Unverified = note
+		case meta.IsNoMatchError(err):
+			return s.unserved(ctx, note, newNamespace)
+		case err != nil && (newNamespace || !missing):
+			return s.unverified(note), nil
+		}
+		return change, err
+	}
+	if !missing {
+		return change, err
+	}
+	if newNamespace {
+		return s.validateElsewhere(ctx)
+	}
+	for _, reference := range s.kind.References {
+		id := object.ID{Group: reference.Kind.Group, Kind: reference.Kind.Kind, Name: reference.Field.Text(s.after.Object)}
+		if reference.Namespaced {
+			id.Namespace = s.id.Namespace
+		}
+		if _, arrives := s.arriving[id]; arrives && s.mayWrite(ctx) {
+			return s.unverified("the server can check it only once " + id.String() + " is written"), nil
+		}
+	}
+	return nil, err
+}
+
+// unserved plans an object whose kind or version the cluster does not serve yet.
+func (s *subject) unserved(ctx context.Context, note string, newNamespace bool) (*Change, error) {
+	if s.id.Namespace != "" && !newNamespace {
+		namespaces := s.cluster.Metadata().Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
+		if _, err := namespaces.Get(ctx, s.id.Namespace, metav1.GetOptions{}); err != nil && !apierrors.IsForbidden(err) {
+			return nil, err
+		}
+	}
+	var err error
+	if s.endpoint, err = kube.AnyVersion(ctx, s.cluster, s.after); err == nil {
+		err = s.read(ctx)
+	}
+	if err != nil && !meta.IsNoMatchError(err) {
+		return nil, err
+	}
+	return s.unverified(note), nil
+}
+
+// validateElsewhere checks an object for a namespace that does not exist yet by a dry-run in one
+// that does. Only validation carries over: that namespace's quotas and policies are its own.
+func (s *subject) validateElsewhere(ctx context.Context) (*Change, error) {
+	twin := s.after.DeepCopy()
+	twin.SetNamespace(cmp.Or(s.options.Namespace, metav1.NamespaceDefault))
+	endpoint, err := kube.Resource(ctx, s.cluster, twin)
+	if err != nil {
+		return nil, err
+	}
+	_, err = endpoint.Create(ctx, twin, metav1.CreateOptions{DryRun: dryRun, FieldManager: kube.Manager, FieldValidation: metav1.FieldValidationStrict})
+	switch {
+	case err == nil || apierrors.IsAlreadyExists(err):
+		return s.unverified("valid, but the policies of its new namespace are not checked"), nil
+	case kube.FieldCauses(err) != nil || apierrors.IsBadRequest(err) || kube.Transient(err):
+		return nil, err
+	}
+	return s.unverified(fmt.Sprintf("not validated: its namespace is new, and a dry-run in %s was refused", twin.GetNamespace())), nil
+}
+
+// mayWrite tells a refusal for a missing reference from one for a missing permission.
+func (s *subject) mayWrite(ctx context.Context) bool {
+	mapping, err := s.cluster.Mapping(ctx, s.after.GroupVersionKind())
+	if err != nil {
+		return false
+	}
+	allowed, err := kube.May(ctx, s.cluster, "patch", mapping.Resource.GroupResource(), s.id.Namespace)
+	return err == nil && allowed
+}
+
+// unverified is the change as far as it can be told without the server.
+func (s *subject) unverified(note string) *Change {
+	var change *Change
+	if s.live == nil {
+		change = s.change(Create, nil, s.after)
+	} else {
+		change = s.change(Update, s.live, s.mergeLocally())
+	}
+	change.Unverified, change.Step = note, &Step{Live: s.live, Manifest: s.after}
+	return change
+}

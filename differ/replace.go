@@ -1,0 +1,96 @@
+package differ
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/object"
+	"github.com/slipway-bot/slipway/internal/proof"
+)
+
+// replace plans a delete and a create, after an update that was refused, fell short or is not wanted.
+func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Change, error) {
+	next := s.withReplicas(s.after)
+	mayReplace := s.strategy == Auto || s.strategy == ForceReplace
+	if err := proof.Replacement(ctx, s.cluster, s.live, next); err != nil {
+		if refusal != nil && !mayReplace && !kube.Transient(err) {
+			return nil, refusal
+		}
+		if kube.FieldCauses(err) == nil {
+			err = fmt.Errorf("it would have to be replaced, but: %w", err)
+		}
+		return nil, err
+	}
+	forcing := tried.stuck
+	if refusal != nil {
+		var err error
+		if forcing, err = s.blame(kube.WithWarnings(ctx, nil), tried.whole); err != nil {
+			return nil, err
+		}
+	}
+	reason := "the strategy is force-replace"
+	if len(forcing) == 1 {
+		reason = forcing[0] + " is immutable"
+	} else if len(forcing) > 1 {
+		reason = strings.Join(forcing, " and ") + " are immutable"
+	} else if refusal != nil {
+		reason = "the server takes no update: " + kube.Explain(refusal, s.before, s.after, s.live).Error()
+	}
+	if !mayReplace {
+		return nil, fmt.Errorf("%s, and the strategy %s deletes nothing: undo that change, or annotate the object with %s: auto",
+			reason, s.strategy, strategyAnnotation)
+	}
+
+	merged := s.fresh(ctx, next)
+	if merged == nil {
+		merged = cmp.Or(tried.whole, tried.merged)
+	}
+	change := s.change(Replace, s.live, merged)
+	change.Reason, change.Cost = reason, cmp.Or(s.kind.Cost, "it is gone for a moment, and what it owns is deleted")
+	change.Step = &Step{Live: s.live, Manifest: next, Cascade: metav1.DeletePropagationBackground}
+	if s.podsFit(forcing) {
+		change.Step.Cascade = metav1.DeletePropagationOrphan
+		change.Cost = "its pods keep running and are adopted; existing claims stay as they are"
+	}
+	s.separateDrift(ctx, change, merged)
+	return change, s.markProtected(ctx, change)
+}
+
+// podsFit reports whether the new object can adopt the old one's pods.
+func (s *subject) podsFit(forcing []string) bool {
+	return len(forcing) > 0 && !slices.ContainsFunc(forcing, func(field string) bool {
+		names := object.ParsePath(field + ".*.metadata.name")
+		return !slices.Contains(s.kind.KeepsPods, field) || !reflect.DeepEqual(names.Values(s.live.Object), names.Values(s.after.Object))
+	})
+}
+
+// fresh returns a manifest as the server would create it, or nil if it will not say. The server
+// answers only for a name that is free, so it is asked about another.
+func (s *subject) fresh(ctx context.Context, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	twin := proof.WithoutCollisions(s.live, manifest)
+	const suffix, longest = 8, 52 // a CronJob's name is the shortest that the server allows
+	name := strings.TrimRight(s.id.Name[:min(len(s.id.Name), longest-suffix)], "-.") + rand.String(suffix)
+	twin.SetName(name)
+	created, err := s.endpoint.Create(kube.WithWarnings(ctx, nil), twin, metav1.CreateOptions{DryRun: dryRun, FieldManager: kube.Manager})
+	if err != nil {
+		return nil
+	}
+	text, err := json.Marshal(created)
+	if err != nil || created.UnmarshalJSON([]byte(strings.ReplaceAll(string(text), name, s.id.Name))) != nil {
+		return nil
+	}
+	if len(s.kind.Exclusive) > 0 {
+		object.ShapeOf(created).Overlay(manifest.Object, created.Object)
+	}
+	return s.withoutMadeUp(created)
+}

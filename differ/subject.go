@@ -1,0 +1,181 @@
+package differ
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/mask"
+	"github.com/slipway-bot/slipway/internal/object"
+	"github.com/slipway-bot/slipway/internal/proof"
+)
+
+const strategyAnnotation = "slipway/strategy"
+
+var dryRun = []string{metav1.DryRunAll}
+
+// subject is one object under examination. Its versions are its own copies.
+type subject struct {
+	*diff
+	id                       object.ID
+	version                  string
+	kind                     kube.Kind
+	strategy                 Strategy
+	before, attempted, after *unstructured.Unstructured
+
+	endpoint dynamic.ResourceInterface
+	live     *unstructured.Unstructured
+	replicas any // the live count, if it is to be kept
+}
+
+func (p Pair) current() *unstructured.Unstructured { return cmp.Or(p.After, p.Before) }
+
+// subject prepares a pair. The subject is fit for an offline diff even with an error.
+func (d *diff) subject(pair Pair) (*subject, error) {
+	current := pair.current()
+	s := &subject{
+		diff: d, id: object.Of(current), version: current.GetAPIVersion(), kind: kube.KindOf(current),
+		strategy: cmp.Or(pair.Strategy, Auto),
+		before:   object.Manifest(pair.Before), attempted: object.Manifest(pair.Attempted), after: object.Manifest(pair.After),
+	}
+	for _, o := range []*unstructured.Unstructured{s.before, s.attempted, s.after} {
+		for field, trigger := range s.kind.Filled {
+			if o != nil && o.Object[trigger] != nil {
+				delete(o.Object, field)
+			}
+		}
+	}
+	// A fault in an earlier version must not block the change that mends it.
+	_, _ = mask.FoldStringData(s.before), mask.FoldStringData(s.attempted)
+	if err := mask.FoldStringData(s.after); err != nil || s.after == nil {
+		return s, err
+	}
+	if own := (object.Path{"metadata", "annotations", strategyAnnotation}).Get(s.after.Object); own != nil {
+		s.strategy = Strategy(strings.ToLower(strings.TrimSpace(fmt.Sprint(own))))
+	}
+	if !slices.Contains([]Strategy{Auto, ForceReplace, Put, Apply}, s.strategy) {
+		return s, fmt.Errorf("%s is %q: use auto, force-replace, replace or apply", strategyAnnotation, s.strategy)
+	}
+	return s, nil
+}
+
+// examine returns the object's change, or nil if it has none.
+func (s *subject) examine(ctx context.Context) (*Change, error) {
+	if s.after == nil {
+		return s.remove(ctx)
+	}
+	change, err := s.write(ctx)
+	return s.allowForArrivals(ctx, change, err)
+}
+
+func (s *subject) write(ctx context.Context) (_ *Change, err error) {
+	if s.endpoint, err = kube.Resource(ctx, s.cluster, s.after); err != nil {
+		return nil, err
+	}
+	if err := s.read(ctx); err != nil {
+		return nil, err
+	}
+	if s.live == nil || s.live.GetDeletionTimestamp() != nil {
+		return s.create(ctx)
+	}
+	if err := s.keepReplicas(ctx); err != nil {
+		return nil, err
+	}
+	result, err := s.inPlace(ctx)
+	switch {
+	case kube.FieldCauses(err) != nil || result.stuck != nil:
+		return s.replace(ctx, result, err)
+	case err != nil:
+		return nil, err
+	case s.same(s.live, result.merged) && !s.blind():
+		return nil, nil
+	case s.strategy == ForceReplace && !s.protects(s.id.GroupKind()):
+		return s.replace(ctx, result, nil)
+	}
+	change := s.change(Update, s.live, result.merged)
+	change.Step = &Step{Live: s.live, Whole: result.whole, Manifest: s.manifest()}
+	s.separateDrift(ctx, change, result.merged)
+	return change, nil
+}
+
+func (s *subject) read(ctx context.Context) error {
+	live, err := s.endpoint.Get(ctx, s.id.Name, metav1.GetOptions{})
+	if err == nil {
+		s.live = live
+	} else if !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+func (s *subject) create(ctx context.Context) (*Change, error) {
+	merged, reason := s.after, ""
+	var err error
+	if s.live != nil {
+		reason = "the old object is being deleted"
+		err = proof.Replacement(ctx, s.cluster, s.live, s.after)
+	} else {
+		if s.before != nil {
+			reason = "it is in git but missing from the cluster"
+		}
+		merged, err = s.apply(ctx, s.after)
+	}
+	if err != nil {
+		return nil, err
+	}
+	change := s.change(Create, nil, s.withoutMadeUp(merged))
+	change.Reason, change.Step = reason, &Step{Live: s.live, Manifest: s.after}
+	return change, nil
+}
+
+func (s *subject) remove(ctx context.Context) (_ *Change, err error) {
+	s.endpoint, err = kube.AnyVersion(ctx, s.cluster, s.before)
+	if meta.IsNoMatchError(err) || errors.Is(err, kube.ErrNoNamespace) {
+		return nil, nil // no such object can exist
+	}
+	if err == nil {
+		err = s.read(ctx)
+	}
+	if err != nil || s.live == nil || s.live.GetDeletionTimestamp() != nil {
+		return nil, err
+	}
+	if err := proof.Delete(ctx, s.endpoint, s.live); err != nil {
+		return nil, err
+	}
+	change := s.change(Delete, s.live, nil)
+	change.Step = &Step{Live: s.live, Cascade: metav1.DeletePropagationBackground}
+	return change, s.markProtected(ctx, change)
+}
+
+func (s *subject) apply(ctx context.Context, o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return s.endpoint.Apply(ctx, s.id.Name, o, metav1.ApplyOptions{DryRun: dryRun, Force: true, FieldManager: kube.Manager})
+}
+
+func (s *subject) put(ctx context.Context, o *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return s.endpoint.Update(ctx, o, metav1.UpdateOptions{DryRun: dryRun, FieldManager: kube.Manager})
+}
+
+// withoutMadeUp removes from a dry-run's answer the values that only a real create would settle.
+func (s *subject) withoutMadeUp(created *unstructured.Unstructured) *unstructured.Unstructured {
+	created = created.DeepCopy()
+	for _, path := range s.kind.Assigned {
+		pinned := path.Values(s.after.Object)
+		path.Visit(created.Object, func(parent object.Fields, name string) {
+			if !slices.ContainsFunc(pinned, func(value any) bool { return reflect.DeepEqual(value, parent[name]) }) {
+				delete(parent, name)
+			}
+		})
+	}
+	return created
+}

@@ -1,0 +1,147 @@
+// Package config reads Slipway's two files: a repository's .slipway.yaml and the server's own.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-bot/slipway/internal/suggest"
+)
+
+// MaxSize is the most bytes that either file may have.
+const MaxSize = 1 << 20
+
+// file collects the faults of one file, so that all of them are reported at once.
+type file struct {
+	name   string
+	root   *yaml.Node
+	faults []error
+}
+
+// decode fills into from text, which must hold one YAML document with no unknown key.
+func decode[T any](name string, text []byte, into *T) *file {
+	f := &file{name: name}
+	if len(text) > MaxSize {
+		f.faults = append(f.faults, fmt.Errorf("%s is larger than %d MiB", name, MaxSize>>20))
+		return f
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			f.faults = append(f.faults, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: ")))
+			return f
+		}
+		switch node := document.Content[0]; {
+		case node.Tag == "!!null":
+		case f.root != nil:
+			f.at(node, "a second document starts here: put all settings in one")
+		default:
+			f.root = node
+		}
+	}
+	if f.root == nil {
+		f.faults = append(f.faults, fmt.Errorf("%s is empty", name))
+		return f
+	}
+	if f.check(f.root, reflect.TypeFor[T](), "the file"); len(f.faults) == 0 {
+		if err := f.root.Decode(into); err != nil {
+			f.faults = append(f.faults, fmt.Errorf("%s: %s", name, strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")))
+		}
+	}
+	return f
+}
+
+// check compares a node with the type that it is to fill. An alias is checked where it is defined.
+func (f *file) check(node *yaml.Node, want reflect.Type, name string) {
+	if node.Kind == yaml.AliasNode || node.Tag == "!!null" {
+		return
+	}
+	switch want.Kind() {
+	case reflect.Pointer:
+		f.check(node, want.Elem(), name)
+	case reflect.Slice:
+		if node.Kind != yaml.SequenceNode {
+			f.at(node, "%s must be a list", name)
+			return
+		}
+		for _, item := range node.Content {
+			if item.Tag == "!!null" {
+				f.at(item, "an item of %s is empty: fill it in or remove it", name)
+			}
+			f.check(item, want.Elem(), "an item of "+name)
+		}
+	case reflect.Struct:
+		f.checkKeys(node, want, name)
+	default:
+		if node.Kind != yaml.ScalarNode || node.Decode(reflect.New(want).Interface()) != nil {
+			f.at(node, "%s must be %s", name, describe(want))
+		}
+	}
+}
+
+func (f *file) checkKeys(node *yaml.Node, want reflect.Type, name string) {
+	fields := map[string]reflect.Type{}
+	for field := range want.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
+			fields[key] = field.Type
+		}
+	}
+	keys := slices.Sorted(maps.Keys(fields))
+	if node.Kind != yaml.MappingNode {
+		f.at(node, "%s must be a map, with keys from: %s", name, strings.Join(keys, ", "))
+		return
+	}
+	for entry := range slices.Chunk(node.Content, 2) {
+		key := entry[0].Value
+		if field, known := fields[key]; known {
+			f.check(entry[1], field, key)
+		} else if near := suggest.Nearest(key, keys); near != "" {
+			f.at(entry[0], "unknown key %.60q: did you mean %q?", key, near)
+		} else if entry[0].Tag != "!!merge" {
+			f.at(entry[0], "unknown key %.60q: the keys here are %s", key, strings.Join(keys, ", "))
+		}
+	}
+}
+
+func describe(want reflect.Type) string {
+	switch {
+	case want == reflect.TypeFor[time.Duration]():
+		return "a time such as 90s or 5m"
+	case want.Kind() == reflect.Bool:
+		return "true or false"
+	case want.Kind() == reflect.String:
+		return "text: put it in quotes if it starts with { or ["
+	}
+	return "a number"
+}
+
+func (f *file) at(node *yaml.Node, format string, args ...any) {
+	f.faults = append(f.faults, fmt.Errorf("%s:%d: %s", f.name, node.Line, fmt.Sprintf(format, args...)))
+}
+
+// fault reports a fault in a top-level key's value or, if item is not negative, in that item of it.
+func (f *file) fault(key string, item int, format string, args ...any) {
+	node := f.root
+	for entry := range slices.Chunk(f.root.Content, 2) {
+		if entry[0].Value == key {
+			if node = entry[0]; item >= 0 && item < len(entry[1].Content) {
+				node = entry[1].Content[item]
+			}
+		}
+	}
+	f.at(node, format, args...)
+}
+
+func (f *file) err() error { return errors.Join(f.faults...) }

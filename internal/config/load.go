@@ -1,0 +1,169 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const minKeyLength = 32
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9_.]*$`)
+
+// LoadServer reads the server's file and its secrets, and fills in the defaults.
+func LoadServer(name string) (*Server, error) {
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	var s Server
+	f := decode(name, text, &s)
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	f.server(&s)
+	for i := range s.Forges {
+		f.forge(&s, i)
+	}
+	for i := range s.Clusters {
+		f.cluster(&s, i)
+	}
+	for i := range s.Repositories {
+		f.repository(&s, i)
+	}
+	return &s, f.err()
+}
+
+func (f *file) server(s *Server) {
+	s.Listen, s.DataDir = cmp.Or(s.Listen, "127.0.0.1:8080"), f.path(cmp.Or(s.DataDir, "data"))
+	if s.PollInterval = cmp.Or(s.PollInterval, time.Minute); s.PollInterval < time.Second {
+		f.fault("pollInterval", -1, "pollInterval must be 1s or more")
+	}
+	s.DatabaseURL = f.secret("", -1, "databaseURL", s.DatabaseURLFile, s.DatabaseURLEnv)
+	s.Key = f.secret("", -1, "key", s.KeyFile, s.KeyEnv)
+	if (s.Key != "" || s.DatabaseURL != "") && len(s.Key) < minKeyLength {
+		f.fault("", -1, "keyFile or keyEnv must give a key of %d characters or more, the same for every replica: "+
+			"make one with `openssl rand -hex 32`", minKeyLength)
+	}
+	if len(s.Repositories) == 0 {
+		f.fault("repositories", -1, "list at least one repository under repositories")
+	}
+}
+
+func (f *file) forge(s *Server, i int) {
+	forge := &s.Forges[i]
+	fault := func(format string, args ...any) { f.fault("forges", i, format, args...) }
+	if !validName.MatchString(forge.Name) || slices.ContainsFunc(s.Forges[:i], func(other Forge) bool { return other.Name == forge.Name }) {
+		fault("a forge needs a name of its own, of letters, digits, dots and hyphens")
+	}
+	forge.Type, forge.URL = strings.ToLower(forge.Type), strings.TrimRight(forge.URL, "/")
+	forge.Token = f.secret("forges", i, "token", forge.TokenFile, forge.TokenEnv)
+	forge.PrivateKey = f.secret("forges", i, "privateKey", forge.PrivateKeyFile, forge.PrivateKeyEnv)
+	forge.WebhookSecret = f.secret("forges", i, "webhookSecret", forge.WebhookSecretFile, forge.WebhookSecretEnv)
+	if forge.WebhookSecretFile+forge.WebhookSecretEnv == "" {
+		fault("a forge needs a webhook secret: set webhookSecretFile or webhookSecretEnv")
+	}
+	token, key := forge.TokenFile+forge.TokenEnv != "", forge.PrivateKeyFile+forge.PrivateKeyEnv != ""
+	switch {
+	case forge.Type != "github" && forge.Type != "gitea":
+		fault("type must be github or gitea")
+	case forge.Type == "gitea" && (forge.URL == "" || !token || key || forge.AppID != 0):
+		fault("a Gitea needs url and tokenFile or tokenEnv, and no appID or private key")
+	case token == key || key != (forge.AppID != 0):
+		fault("GitHub needs either appID with privateKeyFile or privateKeyEnv, or else tokenFile or tokenEnv")
+	}
+	if forge.URL != "" && !isWebAddress(forge.URL) {
+		fault("url must start with https:// or http://, and hold no password")
+	}
+}
+
+func (f *file) cluster(s *Server, i int) {
+	cluster := &s.Clusters[i]
+	fault := func(format string, args ...any) { f.fault("clusters", i, format, args...) }
+	if !validName.MatchString(cluster.Name) || s.Cluster(cluster.Name) != cluster {
+		fault("a cluster needs a name of its own, of letters, digits, dots and hyphens")
+	}
+	cluster.Kubeconfig, cluster.HealthTimeout = f.path(cluster.Kubeconfig), cmp.Or(cluster.HealthTimeout, 5*time.Minute)
+	if cluster.Approvals.Count < 0 || cluster.HealthTimeout < 0 || cluster.RequestsPerSecond < 0 {
+		fault("count, healthTimeout and requestsPerSecond cannot be negative")
+	}
+	for j, name := range cluster.Approvals.From {
+		cluster.Approvals.From[j] = strings.ToLower(strings.TrimPrefix(strings.TrimSpace(name), "@"))
+		cluster.Approvals.Count = max(cluster.Approvals.Count, 1)
+	}
+	for _, name := range cluster.After {
+		if s.Cluster(name) == nil {
+			fault("after names %q, which is not under clusters", name)
+		}
+	}
+	if slices.Contains(s.Earlier(cluster.Name), cluster.Name) {
+		fault("%s would wait for itself: break the circle in after", cluster.Name)
+	}
+}
+
+func (f *file) repository(s *Server, i int) {
+	repo := &s.Repositories[i]
+	fault := func(format string, args ...any) { f.fault("repositories", i, format, args...) }
+	repo.Name, repo.Branch = strings.ToLower(strings.TrimSpace(repo.Name)), cmp.Or(repo.Branch, "main")
+	if _, err := path.Match(repo.Name, ""); err != nil || strings.Count(repo.Name, "/") != 1 {
+		fault("name must be owner/name, or a glob such as acme/*")
+	} else if first := s.Repository(repo.Forge, repo.Name); repo.Literal() && first != repo {
+		fault("%s is matched by the earlier entry %s: list a repository once, and before any glob that matches it", repo.Name, first.Name)
+	}
+	if !slices.ContainsFunc(s.Forges, func(forge Forge) bool { return forge.Name == repo.Forge }) {
+		fault("forge names %q, which is not under forges", repo.Forge)
+	}
+	if len(repo.Clusters) == 0 {
+		fault("list the clusters that %s may deploy to", repo.Name)
+	}
+	for _, name := range repo.Clusters {
+		if s.Cluster(name) == nil {
+			fault("clusters names %q, which is not among the top-level clusters", name)
+		}
+	}
+	if repo.Namespaces != nil && len(repo.Namespaces) == 0 {
+		fault("namespaces is empty: list some, or remove the key to allow all")
+	}
+}
+
+// secret reads the secret that nameFile or nameEnv gives. It is empty if neither is set.
+func (f *file) secret(key string, item int, name, file, variable string) string {
+	var value, source string
+	switch {
+	case file != "" && variable != "":
+		f.fault(cmp.Or(key, name+"Env"), item, "set %[1]sFile or %[1]sEnv, not both", name)
+		return ""
+	case file != "":
+		text, err := os.ReadFile(f.path(file))
+		if err != nil {
+			f.fault(cmp.Or(key, name+"File"), item, "%sFile: %v", name, err)
+			return ""
+		}
+		key, value, source = cmp.Or(key, name+"File"), string(text), fmt.Sprintf("%sFile: %s is empty", name, file)
+	case variable != "":
+		key, value, source = cmp.Or(key, name+"Env"), os.Getenv(variable), name+"Env: the environment variable that it names is not set"
+	}
+	if value = strings.TrimSpace(strings.TrimPrefix(value, "\uFEFF")); value == "" && source != "" {
+		f.fault(key, item, "%s", source)
+	}
+	return value
+}
+
+func (f *file) path(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(f.name), name)
+}
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != "" && address.User == nil
+}

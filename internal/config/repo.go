@@ -1,0 +1,135 @@
+package config
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/slipway-bot/slipway/differ"
+)
+
+// RepoFile is the name of a repository's file, at its root.
+const RepoFile = ".slipway.yaml"
+
+// ClusterSegment in a rule's path matches one segment, which names the cluster.
+const ClusterSegment = "{cluster}"
+
+// Repo says which directories of a repository go to which clusters.
+type Repo struct {
+	// Strategy is for the targets that name none. The default is auto.
+	Strategy differ.Strategy `yaml:"strategy,omitempty" jsonschema:"enum=auto,enum=force-replace,enum=replace,enum=apply"`
+	// Targets are the rules that find targets. Of two that give one directory and cluster, the later holds.
+	Targets []Rule `yaml:"targets"`
+}
+
+// Rule makes a target of each directory that its path matches.
+type Rule struct {
+	// Path is a directory from the repository's root. Within a segment, *, ? and [a-z] match as in a
+	// shell. The segment {cluster} matches any name, which becomes the cluster.
+	Path string `yaml:"path"`
+	// Name is shown in place of the path, which must then have no wildcard.
+	Name string `yaml:"name,omitempty"`
+	// Cluster is a cluster in the server's file or, on the command line, a kubeconfig context.
+	Cluster string `yaml:"cluster,omitempty"`
+	// Namespace is for namespaced objects that have none.
+	Namespace string `yaml:"namespace,omitempty"`
+	// Strategy says how a changed object that exists is written.
+	Strategy differ.Strategy `yaml:"strategy,omitempty" jsonschema:"enum=auto,enum=force-replace,enum=replace,enum=apply"`
+	// Prune deletes the objects that leave git. The default is true.
+	Prune *bool `yaml:"prune,omitempty"`
+	// LoadOutside lets kustomizations load files from outside their own directory, as Flux does.
+	LoadOutside bool `yaml:"loadOutside,omitempty"`
+}
+
+// ParseRepo reads a repository's file. Each rule comes back with a clean path and its strategy.
+func ParseRepo(name string, text []byte) (*Repo, error) {
+	var repo Repo
+	f := decode(name, text, &repo)
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	if repo.Targets == nil {
+		f.fault("targets", -1, "targets is missing: list the directories to deploy, or write targets: []")
+	}
+	repo.Strategy = f.strategy(cmp.Or(repo.Strategy, differ.Auto), "strategy", -1)
+	for i := range repo.Targets {
+		rule := &repo.Targets[i]
+		if rule.Strategy == "" {
+			rule.Strategy = repo.Strategy
+		} else {
+			rule.Strategy = f.strategy(rule.Strategy, "targets", i)
+		}
+		if fault := rule.clean(); fault != "" {
+			f.fault("targets", i, "%s", fault)
+		}
+	}
+	return &repo, f.err()
+}
+
+func (f *file) strategy(given differ.Strategy, key string, item int) differ.Strategy {
+	strategy := differ.Strategy(strings.ToLower(strings.TrimSpace(string(given))))
+	if !slices.Contains([]differ.Strategy{differ.Auto, differ.ForceReplace, differ.Put, differ.Apply}, strategy) {
+		f.fault(key, item, "unknown strategy %.60q: use auto, force-replace, replace or apply", given)
+	}
+	return strategy
+}
+
+// clean tidies the rule and returns its fault, if it has one.
+func (r *Rule) clean() string {
+	r.Cluster, r.Namespace = strings.TrimSpace(r.Cluster), strings.TrimSpace(r.Namespace)
+	if strings.TrimSpace(r.Path) == "" {
+		return "a target needs a path"
+	}
+	r.Path = path.Clean("./" + strings.TrimSpace(r.Path))
+	rest := slices.DeleteFunc(strings.Split(r.Path, "/"), func(segment string) bool { return segment == ClusterSegment })
+	_, badPattern := path.Match(r.Path, "")
+	switch others := strings.Join(rest, "/"); {
+	case strings.Contains(r.Path, `\`):
+		return "a path takes forward slashes, not backslashes"
+	case !fs.ValidPath(r.Path):
+		return "a path must stay inside the repository"
+	case strings.Contains(r.Path, "**"):
+		return "** is not supported, since it would match bases too: write one * for each level"
+	case badPattern != nil:
+		return "the path has an unclosed ["
+	case strings.ContainsAny(others, "{}") || strings.Count(r.Path, ClusterSegment) > 1:
+		return "braces in a path are only for {cluster}, once and as a whole segment"
+	case r.Cluster != "" && strings.Contains(r.Path, ClusterSegment):
+		return "give either {cluster} in the path or cluster, not both"
+	case r.Name != "" && strings.ContainsAny(others, "*?["):
+		return "a path with a wildcard matches many targets, so it cannot have a name"
+	case r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0:
+		return "namespace must be lower-case letters, digits and hyphens"
+	}
+	return ""
+}
+
+// Literal reports whether the rule names one directory, which must then exist.
+func (r *Rule) Literal() bool { return !strings.ContainsAny(r.Path, "*?[{") }
+
+// Glob returns the path as a pattern for fs.Glob.
+func (r *Rule) Glob() string { return strings.Replace(r.Path, ClusterSegment, "*", 1) }
+
+// Match reports whether the rule covers dir, and for which cluster. As in a shell, a wildcard
+// does not match a leading dot.
+func (r *Rule) Match(dir string) (cluster string, ok bool) {
+	patterns, segments := strings.Split(r.Path, "/"), strings.Split(dir, "/")
+	if len(patterns) != len(segments) {
+		return "", false
+	}
+	cluster = r.Cluster
+	for i, pattern := range patterns {
+		if pattern == ClusterSegment {
+			pattern, cluster = "*", segments[i]
+		}
+		matches, _ := path.Match(pattern, segments[i])
+		if !matches || (strings.HasPrefix(segments[i], ".") && !strings.HasPrefix(pattern, ".")) {
+			return "", false
+		}
+	}
+	return cluster, true
+}

@@ -1,0 +1,174 @@
+package kube
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+// Stage is a kind's place in a rollout. Lower stages are written first and pruned last.
+type Stage int
+
+// The stages. A kind that the table lacks, such as a custom resource, goes with the workloads.
+const (
+	Definitions   Stage = iota - 3 // what other objects live in or are instances of
+	Foundations                    // what other objects must find when they are admitted
+	Configuration                  // what pods read
+	Workloads
+	Interceptors // what sends the server's requests to a workload, which must exist first
+)
+
+// Kind is what is particular to one kind of object. The zero value fits most kinds.
+type Kind struct {
+	Stage Stage
+	// Protected kinds hold data, or other objects, that go with them.
+	Protected bool
+	// Cost says what a replacement does to the running system.
+	Cost string
+	// Noise are fields that the server or a controller keeps for itself.
+	Noise []object.Path
+	// Assigned are fields that the server fills in on creation. A dry-run makes their values up.
+	Assigned []object.Path
+	// Exclusive are fields whose value only one object may hold, so that the dry-run of a
+	// replacement collides with the object that it replaces.
+	Exclusive []object.Path
+	// Sticky are values that an update cannot remove although the server accepts it, by field.
+	Sticky map[string]string
+	// Filled are fields that a controller fills in, each by the field that makes it do so.
+	Filled map[string]string
+	// KeepsPods are fields whose change leaves the pods fit for the new object to adopt, as long
+	// as no named item comes or goes.
+	KeepsPods []string
+	// DeletesClaims is a field that says "Delete" if the object's claims go with it.
+	DeletesClaims object.Path
+	// References are fields that name an object without which this one is not admitted.
+	References []Reference
+}
+
+// Reference is a field that holds the name of another object.
+type Reference struct {
+	Field      object.Path
+	Kind       schema.GroupKind
+	Namespaced bool
+}
+
+const (
+	rbac       = "rbac.authorization.k8s.io"
+	admission  = "admissionregistration.k8s.io"
+	podsGo     = "its pods restart, all at once"
+	rightsGo   = "the rights that it grants lapse for a moment"
+	claimsLost = "the data on its volume may be lost"
+)
+
+// The kinds that Slipway's logic names.
+var (
+	Namespace = kind("", "Namespace")
+	CRD       = kind("apiextensions.k8s.io", "CustomResourceDefinition")
+	Service   = kind("", "Service")
+	Claim     = kind("", "PersistentVolumeClaim")
+)
+
+var binding = Kind{Stage: Configuration, Cost: rightsGo, References: []Reference{
+	{object.ParsePath("roleRef.name"), kind(rbac, "Role"), true},
+	{object.ParsePath("roleRef.name"), kind(rbac, "ClusterRole"), false},
+}}
+
+var kinds = map[schema.GroupKind]Kind{
+	Namespace: {Stage: Definitions, Protected: true, Cost: "everything in it is deleted"},
+	CRD:       {Stage: Definitions, Protected: true, Cost: "every object of its kind is deleted"},
+	Claim:     {Stage: Configuration, Protected: true, Cost: claimsLost},
+
+	kind("", "PersistentVolume"):              {Stage: Foundations, Protected: true, Cost: claimsLost},
+	kind("", "ServiceAccount"):                {Stage: Foundations, Cost: "its tokens stop working"},
+	kind("", "ResourceQuota"):                 {Stage: Foundations},
+	kind("", "LimitRange"):                    {Stage: Foundations},
+	kind("storage.k8s.io", "StorageClass"):    {Stage: Foundations, Cost: "existing volumes keep their old settings"},
+	kind("node.k8s.io", "RuntimeClass"):       {Stage: Foundations},
+	kind("networking.k8s.io", "IngressClass"): {Stage: Foundations},
+	kind("scheduling.k8s.io", "PriorityClass"): {
+		Stage: Foundations, Cost: "running pods keep their old priority", Exclusive: paths("globalDefault"),
+	},
+	kind(rbac, "Role"):               {Stage: Foundations, Cost: rightsGo},
+	kind(rbac, "ClusterRole"):        {Stage: Foundations, Cost: rightsGo, Filled: map[string]string{"rules": "aggregationRule"}},
+	kind(rbac, "RoleBinding"):        binding,
+	kind(rbac, "ClusterRoleBinding"): binding,
+
+	kind("", "ConfigMap"):                      {Stage: Configuration, Cost: "running pods keep the old values until they restart"},
+	kind("", "Secret"):                         {Stage: Configuration, Cost: "running pods keep the old values until they restart"},
+	kind("networking.k8s.io", "NetworkPolicy"): {Stage: Configuration, Cost: "its rules lapse for a moment"},
+	Service: {
+		Stage:     Configuration,
+		Cost:      "connections drop, and its address and node ports change unless the manifest pins them",
+		Assigned:  paths("spec.clusterIP", "spec.clusterIPs", "spec.ports.*.nodePort", "spec.healthCheckNodePort"),
+		Exclusive: paths("spec.ports.*.nodePort", "spec.healthCheckNodePort"),
+		Sticky:    map[string]string{"spec.clusterIP": "None"},
+	},
+
+	kind("apps", "Deployment"): {Cost: podsGo, Noise: []object.Path{{"metadata", "annotations", "deployment.kubernetes.io/revision"}}},
+	kind("apps", "DaemonSet"):  {Cost: podsGo, Noise: []object.Path{{"metadata", "annotations", "deprecated.daemonset.template.generation"}}},
+	kind("apps", "ReplicaSet"): {Cost: podsGo},
+	kind("apps", "StatefulSet"): {
+		Cost:          podsGo,
+		KeepsPods:     []string{"spec.volumeClaimTemplates", "spec.podManagementPolicy", "spec.revisionHistoryLimit"},
+		DeletesClaims: object.ParsePath("spec.persistentVolumeClaimRetentionPolicy.whenDeleted"),
+	},
+	kind("batch", "CronJob"): {Cost: "its running Jobs are stopped"},
+	kind("batch", "Job"): {Cost: "the Job runs again", Noise: []object.Path{
+		{"metadata", "labels", "controller-uid"}, {"metadata", "labels", jobUID},
+		{"spec", "template", "metadata", "labels", "controller-uid"}, {"spec", "template", "metadata", "labels", jobUID},
+		{"spec", "selector", "matchLabels", jobUID},
+	}},
+	kind("", "Pod"): {Cost: "the pod restarts", References: []Reference{
+		{object.ParsePath("spec.serviceAccountName"), kind("", "ServiceAccount"), true},
+		{object.ParsePath("spec.priorityClassName"), kind("scheduling.k8s.io", "PriorityClass"), false},
+		{object.ParsePath("spec.runtimeClassName"), kind("node.k8s.io", "RuntimeClass"), false},
+	}},
+
+	kind(admission, "MutatingWebhookConfiguration"):     {Stage: Interceptors},
+	kind(admission, "ValidatingWebhookConfiguration"):   {Stage: Interceptors},
+	kind(admission, "ValidatingAdmissionPolicyBinding"): {Stage: Interceptors},
+	kind("apiregistration.k8s.io", "APIService"):        {Stage: Interceptors},
+}
+
+const jobUID = "batch.kubernetes.io/controller-uid"
+
+// KindOf looks an object's kind up in the table.
+func KindOf(o *unstructured.Unstructured) Kind { return kinds[o.GroupVersionKind().GroupKind()] }
+
+// ProtectedKinds lists the kinds that are protected on every cluster.
+func ProtectedKinds() (protected []schema.GroupKind) {
+	for name, kind := range kinds {
+		if kind.Protected {
+			protected = append(protected, name)
+		}
+	}
+	return protected
+}
+
+func kind(group, name string) schema.GroupKind { return schema.GroupKind{Group: group, Kind: name} }
+
+func paths(dotted ...string) (parsed []object.Path) {
+	for _, path := range dotted {
+		parsed = append(parsed, object.ParsePath(path))
+	}
+	return parsed
+}
+
+// Defines returns the kind that a CustomResourceDefinition defines, and whether it is namespaced.
+func Defines(crd *unstructured.Unstructured) (defined schema.GroupKind, namespaced bool) {
+	text := func(path string) string { return object.ParsePath(path).Text(crd.Object) }
+	return kind(text("spec.group"), text("spec.names.kind")), text("spec.scope") != "Cluster"
+}
+
+// GroupKinds returns the kinds that "Kind.group" or a bare "Kind" may mean: for the latter, the
+// core kind and any in the table.
+func GroupKinds(name string) []schema.GroupKind {
+	meant := []schema.GroupKind{schema.ParseGroupKind(name)}
+	for known := range kinds {
+		if known.Kind == name && known.Group != "" {
+			meant = append(meant, known)
+		}
+	}
+	return meant
+}

@@ -1,0 +1,103 @@
+package mask
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+// shortValue is the length under which a value is hidden only where it stands as a word, since
+// hiding every "a" in a message would both spoil it and give the value away.
+const shortValue = 6
+
+// Scrubber removes the values of some Secrets from text that a server wrote.
+type Scrubber struct{ spellings []string }
+
+// NewScrubber learns the values of the Secrets in objects, nested Secrets included.
+func NewScrubber(objects ...object.Fields) Scrubber {
+	var s Scrubber
+	for _, fields := range objects {
+		s.learn(fields, false)
+	}
+	s.spellings = slices.DeleteFunc(s.spellings, func(text string) bool { return strings.TrimSpace(text) == "" })
+	slices.SortFunc(s.spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	s.spellings = slices.Compact(s.spellings)
+	return s
+}
+
+func (s *Scrubber) learn(value any, secret bool) {
+	switch value := value.(type) {
+	case nil:
+	case object.Fields:
+		for name, child := range value {
+			if secret && Key(name) != name {
+				s.spell(name)
+			}
+			s.learn(child, secret || (IsSecret(value) && !slices.Contains(secretFields, name)))
+		}
+	case []any:
+		for _, child := range value {
+			s.learn(child, secret)
+		}
+	default:
+		if secret {
+			text := fmt.Sprint(value)
+			s.spell(text)
+			if raw, err := base64.StdEncoding.DecodeString(text); err == nil {
+				s.spell(string(raw))
+			}
+		}
+	}
+}
+
+// spell adds the ways in which a server may print a value.
+func (s *Scrubber) spell(text string) {
+	quoted := strconv.Quote(text)
+	escaped, _ := json.Marshal(text) // a string always marshals
+	s.spellings = append(s.spellings, text, quoted[1:len(quoted)-1], string(escaped[1:len(escaped)-1]),
+		base64.StdEncoding.EncodeToString([]byte(text)))
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); len(line) >= shortValue {
+			s.spellings = append(s.spellings, line)
+		}
+	}
+}
+
+// Scrub hides the values in text.
+func (s Scrubber) Scrub(text string) string {
+	for _, value := range s.spellings {
+		if len(value) >= shortValue {
+			text = strings.ReplaceAll(text, value, Hidden)
+		} else if word, err := regexp.Compile(`(^|\W)` + regexp.QuoteMeta(value) + `($|\W)`); err == nil {
+			text = word.ReplaceAllString(text, "${1}"+Hidden+"${2}")
+		}
+	}
+	return text
+}
+
+// mayHold reports whether an annotation holds a known value, or is a document that could hold an older one.
+func (s Scrubber) mayHold(annotation any) bool {
+	text, _ := annotation.(string)
+	if strings.Contains(text, "{") || len(text) > 200 {
+		return true
+	}
+	return slices.ContainsFunc(s.spellings, func(value string) bool { return len(value) >= shortValue && strings.Contains(text, value) })
+}
+
+var validKey = regexp.MustCompile(`^[-._a-zA-Z0-9]+`)
+
+// Key returns a Secret's key up to its first illegal character. What follows is likely a value
+// whose separator was mistyped, as in {password=hunter2}.
+func Key(key string) string {
+	if valid := validKey.FindString(key); valid != key {
+		return valid + Hidden
+	}
+	return key
+}

@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-bot/slipway/differ"
+)
+
+// Plan is the changes of all affected targets, as they are shown and stored. It holds only masked text.
+type Plan struct {
+	Targets []TargetPlan `json:"targets"`
+	// Error is set if no target could be planned.
+	Error string `json:"error,omitempty"`
+}
+
+// TargetPlan is one target's part of a Plan.
+type TargetPlan struct {
+	Name    string `json:"name"`
+	Path    string `json:"path"`
+	Cluster string `json:"cluster"`
+	// Error has one fault a line. Nothing of a target with an error is written.
+	Error   string          `json:"error"`
+	Changes []differ.Change `json:"changes"`
+	// Empties is set if the target had objects and renders none now.
+	Empties bool     `json:"empties,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// DiffAll diffs rendered moves, each cluster beside the others.
+func DiffAll(ctx context.Context, moves []*Move, site func(cluster string) Site) error {
+	var group errgroup.Group
+	for name, moves := range ByCluster(moves) {
+		site := site(name)
+		group.Go(func() error { return Diff(ctx, site, moves) })
+	}
+	return group.Wait()
+}
+
+// Of returns the plan of diffed moves.
+func Of(moves []*Move) *Plan {
+	p := &Plan{Targets: []TargetPlan{}}
+	for _, m := range moves {
+		target := TargetPlan{Name: m.Name, Path: m.Path, Cluster: m.Cluster, Changes: []differ.Change{}, Notes: slices.Clone(m.Notes)}
+		if err := m.Err(); err != nil {
+			target.Error = err.Error()
+		}
+		for _, item := range m.Items {
+			if item.Change != nil && !item.Shared {
+				change := *item.Change
+				change.Step = nil
+				target.Changes = append(target.Changes, change)
+				target.Empties = target.Empties || (len(m.After) == 0 && change.Action == differ.Delete)
+			}
+		}
+		if m.Gone && !m.Prune {
+			target.Notes = append(target.Notes, "This target is let go: Slipway no longer manages its objects, and deletes none.")
+		} else {
+			for _, id := range m.Kept {
+				target.Notes = append(target.Notes, fmt.Sprintf("%s leaves git but stays in the cluster, since pruning is off for it.", id))
+			}
+		}
+		p.Targets = append(p.Targets, target)
+	}
+	return p
+}
+
+// Counts are how many changes of each sort there are, and how many targets have an error.
+type Counts struct{ Create, Update, Replace, Delete, Protected, Errors int }
+
+// Changes is the number of changes.
+func (c Counts) Changes() int { return c.Create + c.Update + c.Replace + c.Delete }
+
+// Count counts the changes of targets.
+func Count(targets ...TargetPlan) (c Counts) {
+	byAction := map[differ.Action]*int{differ.Create: &c.Create, differ.Update: &c.Update, differ.Replace: &c.Replace, differ.Delete: &c.Delete}
+	for _, target := range targets {
+		if target.Error != "" {
+			c.Errors++
+		}
+		for _, change := range target.Changes {
+			*byAction[change.Action]++
+			if change.Protected {
+				c.Protected++
+			}
+		}
+	}
+	return c
+}
+
+// Failed reports whether the plan or any of its targets has an error.
+func (p *Plan) Failed() bool { return p.Error != "" || Count(p.Targets...).Errors > 0 }

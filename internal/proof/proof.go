@@ -1,0 +1,138 @@
+// Package proof shows, without writing, that an object can be deleted and created again.
+package proof
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+var dryRun = []string{metav1.DryRunAll}
+
+// Replacement returns nil if the server will take next once live is gone, and lets live be deleted.
+// Its errors may quote the objects: pass them through kube.Explain.
+func Replacement(ctx context.Context, cluster kube.Cluster, live, next *unstructured.Unstructured) error {
+	endpoint, err := kube.Resource(ctx, cluster, next)
+	if err != nil {
+		return err
+	}
+	// The server decodes, validates and admits an object before it finds that the name is taken.
+	err = create(ctx, endpoint, WithoutCollisions(live, next))
+	if err != nil && !onlyCountedTwice(ctx, endpoint, live, err) {
+		return err
+	}
+	if object.Of(next).GroupKind() == kube.Service {
+		if err := addresses(ctx, cluster, live, next); err != nil {
+			return err
+		}
+	}
+	return Delete(ctx, endpoint, live)
+}
+
+// Delete returns nil if the server lets live be deleted.
+func Delete(ctx context.Context, endpoint dynamic.ResourceInterface, live *unstructured.Unstructured) error {
+	options := metav1.DeleteOptions{DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions(string(live.GetUID()))}
+	if err := endpoint.Delete(ctx, live.GetName(), options); err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("it cannot be deleted: %w", err)
+	}
+	return nil
+}
+
+// WithoutCollisions returns next without the exclusive values that live holds until it is deleted.
+func WithoutCollisions(live, next *unstructured.Unstructured) *unstructured.Unstructured {
+	next = object.Manifest(next)
+	var held []any
+	exclusive := kube.KindOf(next).Exclusive
+	for _, path := range exclusive {
+		held = append(held, path.Values(live.Object)...)
+	}
+	for _, path := range exclusive {
+		path.Visit(next.Object, func(parent object.Fields, name string) {
+			if slices.ContainsFunc(held, func(value any) bool { return reflect.DeepEqual(value, parent[name]) }) {
+				delete(parent, name)
+			}
+		})
+	}
+	return next
+}
+
+func create(ctx context.Context, endpoint dynamic.ResourceInterface, o *unstructured.Unstructured) error {
+	_, err := endpoint.Create(ctx, o, metav1.CreateOptions{DryRun: dryRun, FieldManager: kube.Manager})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// onlyCountedTwice reports whether a quota refuses the new object only because it still counts the
+// old one. What the old one uses is learnt by asking to create it again.
+func onlyCountedTwice(ctx context.Context, endpoint dynamic.ResourceInterface, live *unstructured.Unstructured, refusal error) bool {
+	wanted, ok := parseQuota(refusal)
+	if !ok {
+		return false
+	}
+	freed, ok := parseQuota(create(kube.WithWarnings(ctx, nil), endpoint, WithoutCollisions(live, live)))
+	if !ok || freed.name != wanted.name {
+		return false
+	}
+	for name, limit := range wanted.limited {
+		total := wanted.used[name]
+		total.Add(wanted.requested[name])
+		total.Sub(freed.requested[name])
+		if total.Cmp(limit) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// OverQuota reports whether err is a quota's refusal.
+func OverQuota(err error) bool {
+	_, ok := parseQuota(err)
+	return ok
+}
+
+type quota struct {
+	name                     string
+	requested, used, limited map[string]resource.Quantity
+}
+
+// The server gives a quota's figures only in its message. A message that is not understood leaves
+// the refusal standing.
+var quotaMessage = regexp.MustCompile(`exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)$`)
+
+func parseQuota(err error) (quota, bool) {
+	if !apierrors.IsForbidden(err) {
+		return quota{}, false
+	}
+	parts := quotaMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return quota{}, false
+	}
+	var lists [3]map[string]resource.Quantity
+	for i := range lists {
+		pairs, err := labels.ConvertSelectorToLabelsMap(parts[i+2])
+		if err != nil {
+			return quota{}, false
+		}
+		lists[i] = map[string]resource.Quantity{}
+		for name, amount := range pairs {
+			if lists[i][name], err = resource.ParseQuantity(amount); err != nil {
+				return quota{}, false
+			}
+		}
+	}
+	return quota{parts[1], lists[0], lists[1], lists[2]}, true
+}

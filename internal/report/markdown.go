@@ -1,0 +1,228 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/slipway-bot/slipway/differ"
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/plan"
+)
+
+// PlanMarker starts the comment that holds a plan.
+const PlanMarker = "<!-- slipway:plan -->\n"
+
+// Frame is what surrounds a plan in a comment.
+type Frame struct {
+	Head, Base string // commits, if known
+	// Notices are Markdown that Slipway wrote, shown under the summary.
+	Notices []string
+	// URL leads to the whole plan.
+	URL string
+}
+
+// reserve is room for the headings and the notes on what is left out.
+const reserve = 2000
+
+// Markdown returns a plan as a comment of at most forge.MaxComment bytes. Room goes first to what
+// is destructive, then to errors, the table and the diffs.
+func Markdown(p *plan.Plan, frame Frame) string {
+	all := entries(p)
+	head := header(p, frame)
+	room, anyCut := forge.MaxComment-reserve-len(head), false
+	section := func(heading string, lines []string, share int, noun string) string {
+		if len(lines) == 0 {
+			return ""
+		}
+		text, cut := fit(lines, room*share/100, noun)
+		room, anyCut = room-len(text), anyCut || cut
+		return "\n" + heading + "\n" + text
+	}
+	destructive := section("#### ⚠️ Destructive changes\n", destructiveLines(p, all), 85, "more destructive change")
+	faults := section("#### ❌ Errors\n\nNothing is written to a target with an error. Where the cluster could not check an object, its diff is from base to head.\n",
+		errorBlocks(p), 50, "more error")
+	table := section("| Target | Cluster | Create | Update | Replace | Delete | |\n|---|---|--:|--:|--:|--:|---|", tableRows(p), 25, "more target")
+	notes := section("#### Notes\n", noteLines(p, all), 20, "more note")
+
+	diffs := make([]string, len(all))
+	for i, e := range all {
+		diffs[i], _ = e.markdown(forge.MaxComment)
+	}
+	if _, cut := fit(diffs, room, ""); cut {
+		left := room
+		for i, e := range all {
+			var short bool
+			diffs[i], short = e.markdown(max(1500, left/(len(all)-i)-600))
+			left, anyCut = left-len(diffs[i]), anyCut || short
+		}
+	}
+	body := head + table + destructive + faults + notes + section("#### Diffs\n", diffs, 100, "more diff")
+	if anyCut && frame.URL != "" {
+		body += fmt.Sprintf("\n**This plan is too large for a comment.** [See all of it](%s).\n", frame.URL)
+	} else if anyCut {
+		body += "\n**This plan is too large for a comment.** To see all of it, run `slipway plan` on a clone.\n"
+	}
+	return body
+}
+
+func header(p *plan.Plan, frame Frame) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s### Slipway: %s\n", PlanMarker, Summary(p))
+	if frame.Head != "" {
+		fmt.Fprintf(&out, "\nFor commit %s, merged into %s.", Code(Short(frame.Head)), Code(Short(frame.Base)))
+		if frame.URL != "" {
+			fmt.Fprintf(&out, " [Open the whole plan](%s).", frame.URL)
+		}
+		out.WriteString("\n")
+	}
+	if p.Error != "" {
+		text, _ := block("text", p.Error, 8000)
+		out.WriteString("\n" + text)
+	}
+	var notices []string
+	for _, notice := range frame.Notices {
+		notices = append(notices, "\n"+notice+"\n")
+	}
+	text, _ := fit(notices, 8000, "more notice")
+	return out.String() + text
+}
+
+// Short abbreviates a commit.
+func Short(commit string) string { return commit[:min(len(commit), 10)] }
+
+func tableRows(p *plan.Plan) (rows []string) {
+	number := func(n int) string {
+		if n == 0 {
+			return ""
+		}
+		return fmt.Sprint(n)
+	}
+	for _, target := range p.Targets {
+		c, state := plan.Count(target), ""
+		switch {
+		case c.Errors > 0:
+			state = "❌ error"
+		case target.Empties:
+			state = "⚠️ emptied"
+		case c.Protected > 0:
+			state = "🔒 protected"
+		case c.Changes() == 0:
+			state = "no changes"
+		}
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s | %s | %s | %s |\n", cell(Code(target.Name)), cell(Code(target.Cluster)),
+			number(c.Create), number(c.Update), number(c.Replace), number(c.Delete), state))
+	}
+	return rows
+}
+
+func destructiveLines(p *plan.Plan, all []*entry) (lines []string) {
+	for _, target := range p.Targets {
+		if target.Empties {
+			lines = append(lines, fmt.Sprintf("- **This empties %s**: it renders nothing any more.\n", Code(place{target: &target}.where())))
+		}
+	}
+	for _, e := range all {
+		if !e.destructive() {
+			continue
+		}
+		verb := "**" + e.verb() + "**"
+		if e.Protected {
+			verb = "🔒 **protected " + e.verb() + "**"
+		}
+		why := strings.Trim(e.Reason+"; "+e.Cost, "; ")
+		if why != "" {
+			why = ": " + Prose(why)
+		}
+		for _, place := range e.places {
+			lines = append(lines, fmt.Sprintf("- %s %s in %s%s\n", verb, Code(place.id.String()), Code(place.target.Name), why))
+		}
+	}
+	return lines
+}
+
+func errorBlocks(p *plan.Plan) (blocks []string) {
+	for _, target := range p.Targets {
+		if target.Error != "" {
+			text, _ := block("text", target.Error, 4000)
+			blocks = append(blocks, Code(place{target: &target}.where())+"\n\n"+text+"\n")
+		}
+	}
+	return blocks
+}
+
+func noteLines(p *plan.Plan, all []*entry) (lines []string) {
+	unverified := 0
+	for _, e := range all {
+		if e.Drift != "" {
+			lines = append(lines, fmt.Sprintf("- ✋ %s was edited in the cluster, and the merge overwrites that.\n", Code(e.places[0].id.String())))
+		}
+		for _, warning := range e.Warnings {
+			lines = append(lines, fmt.Sprintf("- The cluster warns about %s: %s\n", Code(e.places[0].id.String()), Code(warning)))
+		}
+		if e.Unverified != "" {
+			unverified += len(e.places)
+		}
+	}
+	if unverified > 0 {
+		lines = append(lines, fmt.Sprintf("- %s could not be fully checked, because what they need arrives in this plan.\n", plural(unverified, "change")))
+	}
+	targets, order := map[string][]string{}, []string(nil)
+	for _, target := range p.Targets {
+		for _, note := range target.Notes {
+			if targets[note] == nil {
+				order = append(order, note)
+			}
+			targets[note] = append(targets[note], place{target: &target}.where())
+		}
+	}
+	for _, note := range order {
+		lines = append(lines, fmt.Sprintf("- %s%s: %s\n", Code(targets[note][0]), andMore(len(targets[note])-1), Prose(note)))
+	}
+	return lines
+}
+
+func andMore(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return " and " + plural(n, "more target")
+}
+
+var icons = map[differ.Action]string{differ.Create: "🟢", differ.Update: "🟡", differ.Replace: "🟠", differ.Delete: "🔴"}
+
+// markdown returns the entry folded, with about limit bytes of diff at most.
+func (e *entry) markdown(limit int) (text string, cut bool) {
+	var out strings.Builder
+	first, icon := e.places[0], icons[e.Action]
+	if e.Supersedes != "" {
+		icon = icons[differ.Update]
+	}
+	fmt.Fprintf(&out, "<details><summary>%s %s %s in %s%s</summary>\n\n",
+		icon, e.verb(), htmlCode(first.id.String()), htmlCode(first.target.Name), andMore(len(e.places)-1))
+	var lines []string
+	for _, remark := range e.remarks() {
+		lines = append(lines, "- "+Prose(remark)+"\n")
+	}
+	for _, other := range e.places[1:] {
+		lines = append(lines, fmt.Sprintf("- The same for %s in %s\n", Code(other.id.String()), Code(other.where())))
+	}
+	list, cut := fit(lines, max(1500, limit/4), "more line")
+	out.WriteString(list + "\n")
+	if e.Drift != "" {
+		limit /= 2
+		out.WriteString("What the pull request changes:\n\n")
+	}
+	diff, short := block("diff", cmp.Or(e.Edit, e.Diff), limit)
+	if e.Drift != "" && e.Edit == "" {
+		diff = "_Nothing that the cluster would store._\n"
+	}
+	out.WriteString(diff)
+	if e.Drift != "" {
+		drift, driftShort := block("diff", e.Drift, limit)
+		out.WriteString("\nEdits in the cluster that the merge overwrites:\n\n" + drift)
+		short = short || driftShort
+	}
+	out.WriteString("\n</details>\n\n")
+	return out.String(), cut || short
+}

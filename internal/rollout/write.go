@@ -1,0 +1,134 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/slipway-bot/slipway/differ"
+	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+const (
+	pollInterval = 200 * time.Millisecond
+	writeTries   = 5
+)
+
+// write carries out one change. If the object has moved on since it was planned, or could not be
+// planned in full, it is planned again first.
+func (r *Rollout) write(ctx context.Context, task *Task) error {
+	stale := task.Change.Unverified != "" && task.Change.Action != differ.Create
+	for try := 1; ; try++ {
+		change := task.Change
+		var err error
+		if stale {
+			change, err = r.replan(ctx, task)
+		}
+		if err == nil && change != nil {
+			err = r.carryOut(ctx, change)
+		}
+		unsettled := task.Change.Unverified != "" && time.Now().Before(r.settled)
+		passing := kube.Transient(err) && try < writeTries
+		// A replacement has retried what it safely can.
+		if err == nil || ctx.Err() != nil || (change != nil && change.Action == differ.Replace) || isBlocked(err) || (!unsettled && !passing) {
+			return err
+		}
+		stale = stale || apierrors.IsConflict(err)
+		time.Sleep(min(time.Duration(try)*pollInterval/2, time.Second))
+	}
+}
+
+func (r *Rollout) replan(ctx context.Context, task *Task) (*differ.Change, error) {
+	pair, step, replicas := task.Pair, task.Change.Step, object.ParsePath("spec.replicas")
+	// Alone, the object would not know of an autoscaler that arrives with it and keeps its count.
+	if pair.Before != nil && (replicas.Get(step.Manifest.Object) != nil || (step.Whole != nil && replicas.Get(step.Whole.Object) != nil)) {
+		pair.Before = pair.Before.DeepCopy()
+		replicas.Remove(pair.Before.Object)
+	}
+	result := differ.Diff(ctx, r.Cluster, []differ.Pair{pair}, r.Options)[0]
+	if result.Err != nil || result.Change == nil {
+		return nil, result.Err
+	}
+	if result.Change.Action == differ.Replace && (task.Change.Action != differ.Replace || (result.Change.Protected && !task.Change.Protected)) {
+		return nil, &blockedError{"it now needs a replacement that the plan did not show: " + result.Change.Reason}
+	}
+	return result.Change, nil
+}
+
+func (r *Rollout) carryOut(ctx context.Context, change *differ.Change) error {
+	step := change.Step
+	endpoint, err := kube.Resource(ctx, r.Cluster, step.Manifest)
+	if err != nil {
+		return err
+	}
+	manifest := step.Manifest
+	// Creating by apply, not POST, leaves Slipway as the one owner of the manifest's fields.
+	apply := func(ctx context.Context) error {
+		_, err := endpoint.Apply(ctx, manifest.GetName(), manifest, metav1.ApplyOptions{Force: true, FieldManager: kube.Manager})
+		return err
+	}
+	switch {
+	case change.Action == differ.Replace:
+		err = Replace(ctx, endpoint, step.Live, deleteOptions(step), r.Patience, apply)
+	case change.Action == differ.Create && step.Live != nil:
+		if err = awaitGone(ctx, endpoint, step.Live, r.Patience); err == nil {
+			err = apply(ctx)
+		}
+	case step.Whole != nil:
+		var stored *unstructured.Unstructured
+		if stored, err = endpoint.Update(ctx, step.Whole, metav1.UpdateOptions{FieldManager: kube.Manager}); err == nil {
+			manifest = manifest.DeepCopy()
+			manifest.SetResourceVersion(stored.GetResourceVersion())
+			err = apply(ctx)
+		}
+	default:
+		err = apply(ctx)
+	}
+	if err == nil && object.Of(manifest).GroupKind() == kube.CRD {
+		err = awaitEstablished(ctx, endpoint, manifest.GetName())
+	}
+	return err
+}
+
+func awaitEstablished(ctx context.Context, endpoint dynamic.ResourceInterface, name string) error {
+	var live *unstructured.Unstructured
+	err := wait.PollUntilContextTimeout(ctx, pollInterval/4, time.Minute, true, func(ctx context.Context) (_ bool, err error) {
+		if live, err = endpoint.Get(ctx, name, metav1.GetOptions{}); err != nil {
+			return false, err
+		}
+		if accepted := condition(live, "NamesAccepted"); accepted["status"] == "False" {
+			return false, fmt.Errorf("its names are not accepted: %v", accepted["message"])
+		}
+		return condition(live, "Established")["status"] == "True", nil
+	})
+	if err != nil {
+		return fmt.Errorf("wait until it is served: %w", err)
+	}
+	return nil
+}
+
+func conditions(o *unstructured.Unstructured) (all []object.Fields) {
+	items, _ := object.ParsePath("status.conditions").Get(o.Object).([]any)
+	for _, item := range items {
+		if fields, ok := item.(object.Fields); ok {
+			all = append(all, fields)
+		}
+	}
+	return all
+}
+
+func condition(o *unstructured.Unstructured, name string) object.Fields {
+	for _, fields := range conditions(o) {
+		if fields["type"] == name {
+			return fields
+		}
+	}
+	return nil
+}

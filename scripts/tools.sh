@@ -1,0 +1,42 @@
+#!/bin/sh
+# Makes the named programs available. Each is taken from PATH, or else its pinned conda-forge build
+# is installed under .tools/envs and linked into .tools/bin.
+set -eu
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+
+package() {
+	case $1 in
+	etcd) echo etcd=3.4.16 ;;
+	kube-apiserver | kube-controller-manager) echo kubernetes-server=1.34.3 ;;
+	kubectl) echo kubernetes-client=1.34.3 ;;
+	gitea) echo gitea=1.25.5 ;;
+	helm) echo kubernetes-helm=4.2.0 ;;
+	kustomize) echo kustomize=5.8.1 ;;
+	golangci-lint) echo golangci-lint=2.12.2 ;;
+	postgres | initdb | pg_dump | psql) echo postgresql=18.6 ;;
+	*) echo "tools.sh: no package is pinned for $1" >&2 && exit 1 ;;
+	esac
+}
+
+installer=$(command -v micromamba || command -v mamba || command -v conda || true)
+mkdir -p "$tools/bin"
+for program; do
+	if [ -x "$tools/bin/$program" ] || command -v "$program" >/dev/null; then
+		continue
+	fi
+	pinned=$(package "$program")
+	prefix="$tools/envs/${pinned%=*}"
+	if [ ! -x "$prefix/bin/$program" ]; then
+		if [ -z "$installer" ]; then
+			echo "$program is missing. Put it on PATH, or install micromamba, mamba or conda so that $pinned can be fetched." >&2
+			exit 1
+		fi
+		echo "Installing $pinned into .tools"
+		rm -rf "$prefix"
+		if ! "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$pinned" >/dev/null; then
+			echo "$pinned could not be installed. Put $program on PATH instead." >&2
+			exit 1
+		fi
+	fi
+	ln -sf "$prefix/bin/$program" "$tools/bin/$program"
+done
