@@ -3,6 +3,8 @@ package gitea
 import (
 	"context"
 	"encoding/json"
+	"strings"
+	"time"
 
 	"github.com/slipway-bot/slipway/internal/forge"
 	"github.com/slipway-bot/slipway/internal/forge/internal/wire"
@@ -31,8 +33,8 @@ func (r *repo) PullAuthors(ctx context.Context, p forge.Pull) ([]string, error) 
 // so an empty page may come before the end; and it does not promise a whole list.
 func (r *repo) pushers(ctx context.Context, pull int) ([]wire.Name, error) {
 	type entry struct {
-		Type string
-		User user
+		Type, Body string
+		User       user
 	}
 	var entries []entry
 	if err := r.get(ctx, r.path("/issues/%d/timeline", pull), &entries); err != nil {
@@ -45,9 +47,38 @@ func (r *repo) pushers(ctx context.Context, pull int) ([]wire.Name, error) {
 		entries = append(entries, e)
 	}
 	var names []wire.Name
+	forced := false
 	for _, e := range entries {
 		if e.Type == "pull_push" {
 			names = append(names, e.User.Login)
+			forced = forced || strings.Contains(e.Body, `"is_force_push":true`)
+		}
+	}
+	if !forced {
+		return names, nil
+	}
+	erased, err := r.pushersInFeed(ctx, pull) // a force push erases earlier pushes from the timeline
+	return append(names, erased...), err
+}
+
+// pushersInFeed lists who pushed to a pull request's branch while it was open.
+func (r *repo) pushersInFeed(ctx context.Context, number int) ([]wire.Name, error) {
+	var p pull
+	if err := r.get(ctx, r.path("/pulls/%d", number), &p); err != nil || p.Head.Repo.FullName == "" {
+		return nil, err
+	}
+	owner, name, _ := strings.Cut(string(p.Head.Repo.FullName), "/")
+	var names []wire.Name
+	for a, err := range list[activity](ctx, r.Forge, wire.Path("/repos/%s/%s/activities/feeds?limit=50", owner, name)) {
+		// A private fork is closed to Slipway.
+		if fromFork := p.Head.Repo.FullName != p.Base.Repo.FullName; err != nil && (!fromFork || !wire.Lasting(err)) {
+			return nil, err
+		}
+		if a.Created.Before(p.Created) {
+			break
+		}
+		if !p.Merged || !a.Created.After(p.MergedAt) {
+			names = append(names, a.move(p.Head.Branch).Pusher)
 		}
 	}
 	return names, nil
@@ -55,6 +86,7 @@ func (r *repo) pushers(ctx context.Context, pull int) ([]wire.Name, error) {
 
 type activity struct {
 	Content string
+	Created time.Time
 	Type    string `json:"op_type"`
 	Ref     string `json:"ref_name"`
 	Actor   user   `json:"act_user"`

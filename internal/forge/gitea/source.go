@@ -27,7 +27,9 @@ type pull struct {
 	}
 	URL         string    `json:"html_url"`
 	MergeCommit string    `json:"merge_commit_sha"`
+	Created     time.Time `json:"created_at"`
 	Updated     time.Time `json:"updated_at"`
+	MergedAt    time.Time `json:"merged_at"`
 }
 
 func (p pull) Pull() forge.Pull {

@@ -41,7 +41,7 @@ func (c *cache) put(request *http.Request, a answer) {
 	if request.Method != http.MethodGet || a.status != http.StatusOK {
 		return
 	}
-	keep := a.header.Get("ETag") != "" && !isFullLastPage(request, a)
+	keep := a.header.Get("ETag") != "" && !mayHideGrowth(request, a)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answers.Remove(request.URL.String())
@@ -54,12 +54,14 @@ func (c *cache) put(request *http.Request, a answer) {
 	}
 }
 
-// isFullLastPage spots a page that keeps its ETag when the list grows, and would hide the new page.
-func isFullLastPage(request *http.Request, a answer) bool {
-	size, err := strconv.Atoi(request.URL.Query().Get("per_page"))
+// mayHideGrowth spots a last page that could keep its ETag while its list gains a page: any that is
+// full, and any of a list that grows at its end, since a server may send less than was asked for.
+func mayHideGrowth(request *http.Request, a answer) bool {
+	query := request.URL.Query()
+	size, err := strconv.Atoi(query.Get("per_page"))
 	if err != nil || strings.Contains(a.header.Get("Link"), `rel="next"`) {
 		return false
 	}
 	var items []struct{}
-	return json.Unmarshal(a.body, &items) == nil && len(items) >= size
+	return json.Unmarshal(a.body, &items) == nil && (len(items) >= size || query.Get("direction") != "desc")
 }

@@ -110,8 +110,8 @@ func (s *Server) serve(handle handler) http.HandlerFunc {
 			c.header.Set("Content-Type", "application/json; charset=utf-8")
 			out.Body.Write(encode(answer.body))
 		}
-		if s.observe != nil {
-			s.observe(Exchange{request, body, out.Code, c.header, out.Body.Bytes()})
+		for _, observe := range s.observers {
+			observe(Exchange{request, body, out.Code, c.header, out.Body.Bytes()})
 		}
 	}
 }

@@ -12,7 +12,7 @@ func (s *Server) getUser(c *call) reply {
 		return forbidden
 	}
 	return reply{http.StatusOK, s.userJSON(c.who.user).with(nil, "bio blog company email hireable location name").
-		with(0, "followers following public_gists public_repos").with(epoch, "created_at updated_at")}
+		with(0, "followers following public_gists public_repos").with(epoch, "created_at updated_at").with("public", "user_view_type")}
 }
 
 func (s *Server) getPermission(c *call) reply {

@@ -61,7 +61,9 @@ func (s *Server) sendPull(r *repo, sender *user, p *pull, payload object) {
 }
 
 func (s *Server) commentChanged(r *repo, sender *user, c *comment, action string) {
-	c.pull.updated = now()
+	if action == "created" { // GitHub promises no more, and Gitea does no more on an edit
+		c.pull.updated = now()
+	}
 	s.send(r, sender, "issue_comment", object{"action": action, "comment": s.commentJSON(r, c), "issue": object{
 		"number": c.pull.number, "title": c.pull.title, "user": s.userJSON(c.pull.author),
 		"pull_request": object{"html_url": s.pullURL(r, c.pull)},

@@ -38,7 +38,7 @@ type Server struct {
 	mu            sync.Mutex
 	lastID        int64
 	limits        Limits
-	observe       func(Exchange)
+	observers     []func(Exchange)
 	users         map[string]*user // by lower-case login, as are all maps of names
 	repos         map[string]*repo
 	teams         map[string][]string
@@ -110,7 +110,7 @@ func (s *Server) BotToken() string { return personalToken(TokenLogin) }
 func (s *Server) Observe(f func(Exchange)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.observe = f
+	s.observers = append(s.observers, f)
 }
 
 func (s *Server) nextID() int64 {
