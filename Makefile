@@ -1,0 +1,46 @@
+# Programs that are not on PATH are installed into .tools, at the versions in scripts/tools.sh.
+DEMO_PROGRAMS = etcd kube-apiserver kube-controller-manager gitea
+PLAYGROUND_PROGRAMS = $(DEMO_PROGRAMS) kubectl
+TEST_PROGRAMS = $(PLAYGROUND_PROGRAMS) kustomize
+LINT_PROGRAMS = golangci-lint
+
+# Build tags for test and lint, separated by commas.
+TAGS =
+
+# One setting for every target, so that they share Go's build cache.
+export CGO_ENABLED ?= 0
+
+.PHONY: help build tools test lint demo playground
+
+help:
+	@echo 'make build       build bin/slipway'
+	@echo 'make demo        take a pull request through Gitea and two clusters, all on loopback'
+	@echo 'make playground  start the same, and keep it up until Ctrl-C'
+	@echo 'make test        run every test (TAGS=... adds build tags)'
+	@echo 'make lint        run golangci-lint'
+	@echo 'make tools       install the programs that these need into .tools'
+
+build:
+	CGO_ENABLED=0 go build -o bin/slipway ./cmd/bot
+
+tools:
+	@scripts/tools.sh $(TEST_PROGRAMS) $(LINT_PROGRAMS)
+
+test:
+	@scripts/tools.sh $(TEST_PROGRAMS)
+	go test -timeout 14m -tags '$(TAGS)' ./...
+
+lint:
+	@scripts/tools.sh $(LINT_PROGRAMS)
+	PATH="$(CURDIR)/.tools/bin:$$PATH" golangci-lint run --allow-parallel-runners --build-tags '$(TAGS)' ./...
+
+# The demo is run with exec and not `go run`, so that a signal reaches it and make waits while it cleans up.
+demo: build
+	@scripts/tools.sh $(DEMO_PROGRAMS)
+	go build -o bin/demo ./cmd/demo
+	@SLIPWAY=bin/slipway exec bin/demo
+
+playground: build
+	@scripts/tools.sh $(PLAYGROUND_PROGRAMS)
+	go build -o bin/demo ./cmd/demo
+	@SLIPWAY=bin/slipway exec bin/demo -playground

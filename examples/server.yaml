@@ -1,0 +1,44 @@
+# The file of `slipway serve --config server.yaml`. Relative paths start at this file's directory.
+# Each secret is given as a file (tokenFile) or as an environment variable (tokenEnv).
+
+listen: 127.0.0.1:8080 # serves POST /webhook/NAME, /healthz and /readyz
+dataDir: ./data # git mirrors and the SQLite database; keep it over restarts
+
+forges:
+  # Point the repository's webhook at /webhook/gitea, for pushes, pull requests and comments.
+  - name: gitea
+    type: gitea
+    url: https://gitea.example.com
+    tokenEnv: GITEA_TOKEN
+    webhookSecretEnv: WEBHOOK_SECRET
+
+  # GitHub, as an App. For a token, give tokenEnv in place of appID and privateKeyFile.
+  # For Enterprise Server, add url.
+  # - name: github
+  #   type: github
+  #   appID: 1234
+  #   privateKeyFile: app.pem
+  #   webhookSecretEnv: WEBHOOK_SECRET
+
+clusters:
+  # With neither kubeconfig nor context, a cluster is the one that Slipway runs in.
+  - name: staging
+    kubeconfig: ./kubeconfig
+    context: staging
+
+  - name: production
+    kubeconfig: ./kubeconfig
+    context: production
+    after: [staging] # a merge comes here once it is healthy on staging
+    approvals:
+      count: 1 # one person with write access, other than the author
+      # from: [acme/platform] # only these users and teams
+
+repositories:
+  # Its .slipway.yaml says which directories go to which of these clusters.
+  - forge: gitea
+    name: acme/deploy # or a glob, such as acme/deploy-*
+    branch: main
+    clusters: [staging, production]
+    # rollout: false # previews only
+    # namespaces: [shop, database] # confines the repository to these
