@@ -107,9 +107,13 @@ func (f *file) checkKeys(node *yaml.Node, want reflect.Type, name string) {
 		key := entry[0].Value
 		if field, known := fields[key]; known {
 			f.check(entry[1], field, key)
+		} else if entry[0].Tag == "!!merge" && entry[1].Kind == yaml.SequenceNode {
+			f.check(entry[1], reflect.SliceOf(want), "<<")
+		} else if entry[0].Tag == "!!merge" {
+			f.check(entry[1], want, "<<")
 		} else if near := suggest.Nearest(key, keys); near != "" {
 			f.at(entry[0], "unknown key %.60q: did you mean %q?", key, near)
-		} else if entry[0].Tag != "!!merge" {
+		} else {
 			f.at(entry[0], "unknown key %.60q: the keys here are %s", key, strings.Join(keys, ", "))
 		}
 	}

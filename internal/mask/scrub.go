@@ -36,6 +36,9 @@ func (s *Scrubber) learn(value any, secret bool) {
 	switch value := value.(type) {
 	case nil:
 	case object.Fields:
+		if !secret && IsSecret(value) {
+			s.learnMetadata(value)
+		}
 		for name, child := range value {
 			if secret && Key(name) != name {
 				s.spell(name)
@@ -50,9 +53,27 @@ func (s *Scrubber) learn(value any, secret bool) {
 		if secret {
 			text := fmt.Sprint(value)
 			s.spell(text)
+			if number, ok := value.(int64); ok {
+				s.spell(fmt.Sprint(float64(number))) // as a reader of JSON may print it
+			}
 			if raw, err := base64.StdEncoding.DecodeString(text); err == nil {
 				s.spell(string(raw))
 			}
+		}
+	}
+}
+
+// learnMetadata learns the values that have strayed into a Secret's metadata, and the older ones in
+// kubectl's copy of it.
+func (s *Scrubber) learnMetadata(secret object.Fields) {
+	metadata, _ := secret["metadata"].(object.Fields)
+	for name, child := range metadata {
+		s.learn(child, !slices.Contains(metadataFields, name))
+	}
+	var applied object.Fields
+	if json.Unmarshal([]byte(object.Path{"annotations", LastApplied}.Text(metadata)), &applied) == nil {
+		for _, field := range valueFields {
+			s.learn(applied[field], true)
 		}
 	}
 }
@@ -84,8 +105,8 @@ func (s Scrubber) Scrub(text string) string {
 
 // mayHold reports whether an annotation holds a known value, or is a document that could hold an older one.
 func (s Scrubber) mayHold(annotation any) bool {
-	text, _ := annotation.(string)
-	if strings.Contains(text, "{") || len(text) > 200 {
+	text, isText := annotation.(string)
+	if (!isText && annotation != nil) || strings.Contains(text, "{") || len(text) > 200 {
 		return true
 	}
 	return slices.ContainsFunc(s.spellings, func(value string) bool { return len(value) >= shortValue && strings.Contains(text, value) })

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -21,16 +22,27 @@ const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 var valueFields = []string{"data", "stringData"}
 
-// IsSecret reports whether fields are those of a Secret.
+// IsSecret reports whether fields are those of a Secret, or are meant to be: a slip in apiVersion or
+// in the kind's letter case does not make the values public. A reference to a Secret is not one.
 func IsSecret(fields object.Fields) bool {
-	return fields["kind"] == "Secret" && fields["apiVersion"] == "v1"
+	kind, _ := fields["kind"].(string)
+	if !strings.EqualFold(strings.TrimSpace(kind), "Secret") {
+		return false
+	}
+	for name := range fields {
+		if slices.ContainsFunc(valueFields, func(field string) bool { return strings.EqualFold(name, field) }) {
+			return true
+		}
+	}
+	version, _ := fields["apiVersion"].(string)
+	return fields["metadata"] != nil && !strings.Contains(version, ".") // custom resources' groups have a dot
 }
 
 // FoldStringData moves a Secret's stringData into its data, as the server would. The server cannot
 // remove a key that was sent as stringData, and quotes values that it cannot read; the errors here
 // name the key alone. Other objects are left as they are.
 func FoldStringData(o *unstructured.Unstructured) error {
-	if o == nil || !IsSecret(o.Object) {
+	if o == nil || o.GetKind() != "Secret" || o.GetAPIVersion() != "v1" {
 		return nil
 	}
 	data := object.Fields{}
@@ -94,22 +106,34 @@ func item(items []any, i int) any {
 	return nil
 }
 
-// secretFields are the fields of a Secret that hold no values. Any other, such as a misspelt
-// stringData, is hidden.
-var secretFields = []string{"apiVersion", "kind", "metadata", "type", "immutable"}
+// The fields of a Secret and of its metadata that hold no values. Any other, such as a misspelt or
+// wrongly indented stringData, is hidden.
+var (
+	secretFields   = []string{"apiVersion", "kind", "metadata", "type", "immutable"}
+	metadataFields = []string{
+		"name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "managedFields", "selfLink",
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+	}
+)
 
-func hideValues(before, after object.Fields) {
-	scrub := NewScrubber(before, after)
+func hideOthers(before, after object.Fields, public []string) {
 	fields := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(fields)
 	for _, field := range slices.Compact(fields) {
-		if slices.Contains(secretFields, field) {
-			continue
+		if !slices.Contains(public, field) {
+			old, updated := hidePair(before[field], after[field])
+			set(before, field, old)
+			set(after, field, updated)
 		}
-		old, updated := hidePair(before[field], after[field])
-		set(before, field, old)
-		set(after, field, updated)
 	}
+}
+
+func hideValues(before, after object.Fields) {
+	scrub := NewScrubber(before, after)
+	hideOthers(before, after, secretFields)
+	oldMetadata, _ := before["metadata"].(object.Fields)
+	newMetadata, _ := after["metadata"].(object.Fields)
+	hideOthers(oldMetadata, newMetadata, metadataFields)
 	// Tools keep copies of a Secret, current or older, in its annotations.
 	old, _ := object.Path{"metadata", "annotations"}.Get(before).(object.Fields)
 	updated, _ := object.Path{"metadata", "annotations"}.Get(after).(object.Fields)

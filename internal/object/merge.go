@@ -38,7 +38,9 @@ func (s *Shape) drop(before, after, stored Fields, top bool) (dropped bool) {
 		case wasList && isList && shape.merges():
 			kept, _ := after[name].([]any)
 			if rest, changed := shape.dropItems(oldList, kept, storedList); changed {
-				stored[name], dropped = rest, true
+				if stored[name], dropped = rest, true; gone && len(rest) == 0 {
+					delete(stored, name)
+				}
 			}
 		case gone:
 			delete(stored, name)

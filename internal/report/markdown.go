@@ -209,6 +209,7 @@ func (e *entry) markdown(limit int) (text string, cut bool) {
 	}
 	list, cut := fit(lines, max(1500, limit/4), "more line")
 	out.WriteString(list + "\n")
+	limit = max(limit/2, limit-out.Len())
 	if e.Drift != "" {
 		limit /= 2
 		out.WriteString("What the pull request changes:\n\n")

@@ -1,0 +1,64 @@
+package config_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/slipway-bot/slipway/differ"
+	"github.com/slipway-bot/slipway/internal/config"
+)
+
+func TestParseRepoReadsFilesAsUsersSaveThem(t *testing.T) {
+	const text = "strategy: Apply\ntargets:\n  - path: ./apps/*/{cluster}/\n  - {path: ingress, cluster: live, strategy: force-replace, prune: false}\n"
+	want := &config.Repo{Strategy: differ.Apply, Targets: []config.Rule{
+		{Path: "apps/*/{cluster}", Strategy: differ.Apply},
+		{Path: "ingress", Cluster: "live", Strategy: differ.ForceReplace, Prune: new(false)},
+	}}
+	for _, saved := range []string{text, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), "---\n---\n" + text + "---\n"} {
+		got, err := config.ParseRepo("f", []byte(saved))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%q: %v\n%s", saved, err, diff)
+		}
+	}
+}
+
+func TestParseRepoNamesEachFault(t *testing.T) {
+	for text, want := range map[string]string{
+		"# nothing":                                    "f is empty",
+		"strategy: auto":                               "targets is missing",
+		"targets:":                                     "targets is missing",
+		"targets: apps":                                "f:1: targets must be a list",
+		"targets: [apps]":                              "must be a map",
+		"targets: []\n---\ntargets: []":                "f:3: a second document",
+		"targets: []\ntargets: []":                     "already defined",
+		"targets:\n- path: a\n  prun: false":           `f:3: unknown key "prun": did you mean "prune"?`,
+		"targets: [{path: a, <<: {prun: false}}]":      `unknown key "prun"`,
+		"targets: [{path: a, prune: never}]":           "prune must be true or false",
+		"targets:\n- path: {cluster}":                  "put it in quotes",
+		"targets: [{path: a, strategy: recreate}]":     `unknown strategy "recreate"`,
+		"targets:\n- path: ../a\n- path: a/**":         "f:2: a path must stay inside the repository\nf:3: ** is not supported",
+		"targets: [{cluster: a}]":                      "needs a path",
+		`targets: [{path: 'a\b'}]`:                     "forward slashes",
+		"targets: [{path: 'a/[b'}]":                    "unclosed [",
+		"targets: [{path: 'a/x-{cluster}'}]":           "whole segment",
+		"targets: [{path: 'a/{cluster}', cluster: b}]": "not both",
+		"targets: [{path: a/*, name: b}]":              "cannot have a name",
+		"targets: [{path: a, namespace: Shop}]":        "lower-case",
+		strings.Repeat("#", config.MaxSize+1):          "larger than 1 MiB",
+	} {
+		if _, err := config.ParseRepo("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestRuleMatch(t *testing.T) {
+	rule := config.Rule{Path: "apps/*/{cluster}"}
+	for dir, want := range map[string]string{"apps/shop/live": "live", "apps/shop": "", "apps/shop/live/x": "", "apps/.old/live": "", "lib/shop/live": ""} {
+		if cluster, ok := rule.Match(dir); cluster != want || ok != (want != "") {
+			t.Errorf("%s: got %q, %t", dir, cluster, ok)
+		}
+	}
+}
