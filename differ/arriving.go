@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,6 +16,7 @@ import (
 	"github.com/slipway-bot/slipway/internal/crd"
 	"github.com/slipway-bot/slipway/internal/kube"
 	"github.com/slipway-bot/slipway/internal/object"
+	"github.com/slipway-bot/slipway/internal/proof"
 )
 
 // arrival is an object that the plan writes before the objects that may need it.
@@ -60,7 +62,7 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 		case meta.IsNoMatchError(err):
 			return s.unserved(ctx, note, newNamespace)
 		case err != nil && (newNamespace || !missing):
-			return s.unverified(note), nil
+			return s.unverified(ctx, note)
 		}
 		return change, err
 	}
@@ -76,7 +78,7 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 			id.Namespace = s.id.Namespace
 		}
 		if _, arrives := s.arriving[id]; arrives && s.mayWrite(ctx) {
-			return s.unverified("the server can check it only once " + id.String() + " is written"), nil
+			return s.unverified(ctx, "the server can check it only once "+id.String()+" is written")
 		}
 	}
 	return nil, err
@@ -97,7 +99,7 @@ func (s *subject) unserved(ctx context.Context, note string, newNamespace bool) 
 	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
-	return s.unverified(note), nil
+	return s.unverified(ctx, note)
 }
 
 // validateElsewhere checks an object for a namespace that does not exist yet by a dry-run in one
@@ -112,11 +114,11 @@ func (s *subject) validateElsewhere(ctx context.Context) (*Change, error) {
 	_, err = endpoint.Create(ctx, twin, metav1.CreateOptions{DryRun: dryRun, FieldManager: kube.Manager, FieldValidation: metav1.FieldValidationStrict})
 	switch {
 	case err == nil || apierrors.IsAlreadyExists(err):
-		return s.unverified("valid, but the policies of its new namespace are not checked"), nil
+		return s.unverified(ctx, "valid, but the policies of its new namespace are not checked")
 	case kube.FieldCauses(err) != nil || apierrors.IsBadRequest(err) || kube.Transient(err):
 		return nil, err
 	}
-	return s.unverified(fmt.Sprintf("not validated: its namespace is new, and a dry-run in %s was refused", twin.GetNamespace())), nil
+	return s.unverified(ctx, fmt.Sprintf("not validated: its namespace is new, and a dry-run in %s was refused", twin.GetNamespace()))
 }
 
 // mayWrite tells a refusal for a missing reference from one for a missing permission.
@@ -129,14 +131,34 @@ func (s *subject) mayWrite(ctx context.Context) bool {
 	return err == nil && allowed
 }
 
-// unverified is the change as far as it can be told without the server.
-func (s *subject) unverified(note string) *Change {
-	var change *Change
+// unverified is the change as far as it can be told without the server. The rollout plans it again,
+// and so proves a replacement, once what it needs is there.
+func (s *subject) unverified(ctx context.Context, note string) (*Change, error) {
+	step := &Step{Live: s.live, Manifest: s.after}
 	if s.live == nil {
-		change = s.change(Create, nil, s.after)
-	} else {
-		change = s.change(Update, s.live, s.mergeLocally())
+		change := s.change(Create, nil, s.after)
+		change.Unverified, change.Step = note, step
+		return change, nil
 	}
-	change.Unverified, change.Step = note, &Step{Live: s.live, Manifest: s.after}
-	return change
+	change := s.change(Update, s.live, s.mergeLocally())
+	change.Unverified, change.Step = note, step
+	var forcing []string
+	for _, reference := range s.kind.References {
+		if reference.Field.Get(s.after.Object) != nil && s.differs(s.after, reference.Field) {
+			forcing = append(forcing, reference.Field.String())
+		}
+	}
+	if forcing == nil && (s.strategy != ForceReplace || s.protects(s.id.GroupKind())) {
+		return change, nil
+	}
+	reason := s.whyReplace(slices.Compact(forcing), nil)
+	if !s.mayReplace() {
+		return nil, s.deletesNothing(reason)
+	}
+	if err := proof.Delete(ctx, s.endpoint, s.live); err != nil {
+		return nil, err
+	}
+	change.Action, change.Reason, change.Cost = Replace, reason, s.replaceCost()
+	step.Cascade = metav1.DeletePropagationBackground
+	return change, s.markProtected(ctx, change)
 }

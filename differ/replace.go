@@ -21,9 +21,8 @@ import (
 // replace plans a delete and a create, after an update that was refused, fell short or is not wanted.
 func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Change, error) {
 	next := s.withReplicas(s.after)
-	mayReplace := s.strategy == Auto || s.strategy == ForceReplace
 	if err := proof.Replacement(ctx, s.cluster, s.live, next); err != nil {
-		if refusal != nil && !mayReplace && !kube.Transient(err) {
+		if refusal != nil && !s.mayReplace() && !kube.Transient(err) {
 			return nil, refusal
 		}
 		if kube.FieldCauses(err) == nil {
@@ -38,17 +37,9 @@ func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Ch
 			return nil, err
 		}
 	}
-	reason := "the strategy is force-replace"
-	if len(forcing) == 1 {
-		reason = forcing[0] + " is immutable"
-	} else if len(forcing) > 1 {
-		reason = strings.Join(forcing, " and ") + " are immutable"
-	} else if refusal != nil {
-		reason = "the server takes no update: " + kube.Explain(refusal, s.before, s.after, s.live).Error()
-	}
-	if !mayReplace {
-		return nil, fmt.Errorf("%s, and the strategy %s deletes nothing: undo that change, or annotate the object with %s: auto",
-			reason, s.strategy, strategyAnnotation)
+	reason := s.whyReplace(forcing, refusal)
+	if !s.mayReplace() {
+		return nil, s.deletesNothing(reason)
 	}
 
 	merged := s.fresh(ctx, next)
@@ -56,7 +47,7 @@ func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Ch
 		merged = cmp.Or(tried.whole, tried.merged)
 	}
 	change := s.change(Replace, s.live, merged)
-	change.Reason, change.Cost = reason, cmp.Or(s.kind.Cost, "it is gone for a moment, and what it owns is deleted")
+	change.Reason, change.Cost = reason, s.replaceCost()
 	change.Step = &Step{Live: s.live, Manifest: next, Cascade: metav1.DeletePropagationBackground}
 	if s.podsFit(forcing) {
 		change.Step.Cascade = metav1.DeletePropagationOrphan
@@ -64,6 +55,29 @@ func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Ch
 	}
 	s.separateDrift(ctx, change, merged)
 	return change, s.markProtected(ctx, change)
+}
+
+func (s *subject) mayReplace() bool { return s.strategy == Auto || s.strategy == ForceReplace }
+
+func (s *subject) whyReplace(forcing []string, refusal error) string {
+	switch {
+	case len(forcing) == 1:
+		return forcing[0] + " is immutable"
+	case len(forcing) > 1:
+		return strings.Join(forcing, " and ") + " are immutable"
+	case refusal != nil:
+		return "the server takes no update: " + kube.Explain(refusal, s.before, s.after, s.live).Error()
+	}
+	return "the strategy is force-replace"
+}
+
+func (s *subject) deletesNothing(reason string) error {
+	return fmt.Errorf("%s, and the strategy %s deletes nothing: undo that change, or annotate the object with %s: auto",
+		reason, s.strategy, strategyAnnotation)
+}
+
+func (s *subject) replaceCost() string {
+	return cmp.Or(s.kind.Cost, "it is gone for a moment, and what it owns is deleted")
 }
 
 // podsFit reports whether the new object can adopt the old one's pods.

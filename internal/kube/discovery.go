@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -51,6 +52,14 @@ func (d *discovery) Mapping(ctx context.Context, kind schema.GroupVersionKind) (
 		if mapping, err := d.find(ctx, kind, trust); mapping != nil || err != nil {
 			return mapping, err
 		}
+	}
+	// A server that answers 404 to everything must not pass for a cluster that holds no such object.
+	core, err := d.get(ctx, "/api/v1", trustFound)
+	if err != nil {
+		return nil, err
+	}
+	if len(core.Resources) == 0 {
+		return nil, errors.New("the server does not answer like a Kubernetes API server: check the cluster's address")
 	}
 	return nil, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
 }

@@ -42,7 +42,8 @@ type Kind struct {
 	KeepsPods []string
 	// DeletesClaims is a field that says "Delete" if the object's claims go with it.
 	DeletesClaims object.Path
-	// References are fields that name an object without which this one is not admitted.
+	// References are fields that name an object without which this one is not admitted. No update
+	// can change them.
 	References []Reference
 }
 

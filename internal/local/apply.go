@@ -81,7 +81,7 @@ func (s *session) awaitHealth(ctx context.Context, cluster kube.Cluster, moves [
 		waiting = slices.DeleteFunc(waiting, func(m *plan.Move) bool {
 			var written []*unstructured.Unstructured
 			for _, item := range m.Items {
-				if item.Change != nil && item.Pair.After != nil {
+				if item.Pair.After != nil { // even with no change: an earlier run may have written it
 					written = append(written, item.Pair.After)
 				}
 			}

@@ -60,7 +60,7 @@ func Diff(ctx context.Context, site Site, moves []*Move) error {
 			item.Err = cmp.Or(item.Err, r.stillNeeded(item))
 		}
 		deletes := slices.ContainsFunc(m.Items, func(item *Item) bool { return item.Pair.After == nil && item.Change != nil })
-		if deletes && partial {
+		if partial && (deletes || slices.ContainsFunc(m.Items, replacesDefinition)) {
 			m.Errs = append(m.Errs, unknown)
 		}
 		if m.PrunesWait = deletes && broken >= 0; m.PrunesWait {
@@ -71,6 +71,10 @@ func Diff(ctx context.Context, site Site, moves []*Move) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func replacesDefinition(item *Item) bool {
+	return item.ID.GroupKind() == kube.CRD && item.Change != nil && item.Change.Action == differ.Replace
 }
 
 // examine diffs each object once. An item that already has an error costs the cluster no request.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-bot/slipway/differ"
+	"github.com/slipway-bot/slipway/internal/kube"
 	"github.com/slipway-bot/slipway/internal/object"
 )
 
@@ -46,10 +47,10 @@ func (r *roster) claim(claim Claim) {
 	r.claims[claim.ID], r.stays[claim.ID] = append(r.claims[claim.ID], claim), claim.Owner
 }
 
-// sweeping reports whether any object comes or goes.
+// sweeping reports whether any object comes or goes, or may go with a definition that is replaced.
 func (r *roster) sweeping() bool {
-	for id := range r.renders {
-		if r.had[id] == nil {
+	for id, holders := range r.renders {
+		if r.had[id] == nil || (id.GroupKind() == kube.CRD && redefines(r.had[id][0].Object, holders[0].Object)) {
 			return true
 		}
 	}
@@ -59,6 +60,13 @@ func (r *roster) sweeping() bool {
 		}
 	}
 	return false
+}
+
+// redefines reports whether a definition changes its kind or scope, which no update can do.
+func redefines(before, after *unstructured.Unstructured) bool {
+	oldKind, wasNamespaced := kube.Defines(before)
+	kind, namespaced := kube.Defines(after)
+	return oldKind != kind || wasNamespaced != namespaced
 }
 
 // pair fills in the items of a move: the objects that differ in git and are its to write or delete.

@@ -22,7 +22,7 @@ func Usable(base, head *Tree) error {
 	if head.Fault != nil {
 		return &RulesError{head.Fault}
 	}
-	if base.Configured() && !head.Configured() {
+	if base.Configured() && (!head.Configured() || (head.guessed && !base.guessed)) {
 		return &RulesError{fmt.Errorf("%s has gone: put it back, with `targets: []` to let every target go", config.RepoFile)}
 	}
 	return nil
@@ -32,6 +32,9 @@ func Usable(base, head *Tree) error {
 func Select(ctx context.Context, base, head *Tree) ([]*Move, error) {
 	if err := Usable(base, head); err != nil {
 		return nil, err
+	}
+	if base.guessed && !head.guessed { // before its first .slipway.yaml a repository has no targets
+		base = &Tree{Targets: map[Key]Target{}}
 	}
 	if base.Fault != nil { // must not block the change that mends it
 		mended := *base

@@ -58,6 +58,7 @@ type Tree struct {
 	files   fs.FS
 	source  *render.Source
 	rules   *config.Repo
+	guessed bool           // the rules come from Loader.Guess
 	missing map[Key]Target // named by a rule, but not there
 }
 
@@ -109,12 +110,15 @@ func (t *Tree) readRules(ctx context.Context) error {
 		return nil
 	}
 	roots, err := t.source.Roots(ctx)
-	t.rules = &config.Repo{}
+	t.rules, t.guessed = &config.Repo{}, true
 	for _, root := range roots {
-		t.rules.Targets = append(t.rules.Targets, config.Rule{Path: root, Strategy: differ.Auto})
+		t.rules.Targets = append(t.rules.Targets, config.Rule{Path: wildcards.Replace(root), Strategy: differ.Auto})
 	}
 	return err
 }
+
+// wildcards escapes a directory's name for use as a rule's path.
+var wildcards = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
 func (t *Tree) findTargets() error {
 	if t.rules == nil {

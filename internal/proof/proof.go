@@ -83,7 +83,11 @@ func onlyCountedTwice(ctx context.Context, endpoint dynamic.ResourceInterface, l
 	if !ok {
 		return false
 	}
-	freed, ok := parseQuota(create(kube.WithWarnings(ctx, nil), endpoint, WithoutCollisions(live, live)))
+	again := WithoutCollisions(live, live)
+	for _, path := range kube.KindOf(live).Noise {
+		path.Remove(again.Object) // a create refuses what the server generates, such as a Job's selector
+	}
+	freed, ok := parseQuota(create(kube.WithWarnings(ctx, nil), endpoint, again))
 	if !ok || freed.name != wanted.name {
 		return false
 	}
