@@ -1,0 +1,123 @@
+package cli_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/slipway-bot/slipway/internal/sandbox"
+)
+
+func TestNeedsArriveFromAnotherTargetInOrder(t *testing.T) {
+	s := parallelStory(t)
+	s.deploy(files{"apps/0/old.yaml": configMap("old", "")})
+	const elsewhere = ", namespace: $NS-new"
+	needs := docs(namespace("$NS-new"), definition("Namespaced", "size: {type: integer}"), role("r"))
+	s.commit(files{
+		"apps/0": "", "apps/z/needs.yaml": needs, "apps/m/config.yaml": docs(configMap("c"+elsewhere, ""), binding("r")),
+		"apps/a/objects.yaml": docs(deployment("web", ""), widget("one"+elsewhere, "size: 1")),
+	})
+	p := s.watch(nil)
+	s.plan().exits(1).says("not by the server", "new namespace").shows("delete ConfigMap old", "create ConfigMap c", "create Deployment web", "create Widget one",
+		"create Namespace $NS-new", "create CustomResourceDefinition widgets.$NS.example.com", "create Role r", "create RoleBinding readers")
+	s.apply().exits(0)
+	writes := p.requests(isWrite)
+	at := func(text string) int { return slices.IndexFunc(writes, holding(text)) }
+	for _, order := range [][]string{
+		{"/customresourcedefinitions/", "/roles/r", "/rolebindings/", "/widgets/one", "DELETE"},
+		{"-new?", "/configmaps/c", "/deployments/web", "DELETE"},
+	} {
+		if at(order[0]) < 0 || !slices.IsSortedFunc(order, func(a, b string) int { return at(a) - at(b) }) {
+			t.Errorf("want the order %q in:\n%s", order, strings.Join(writes, "\n"))
+		}
+	}
+}
+
+func TestObjectIsCheckedAgainstAnArrivingDefinition(t *testing.T) {
+	s := parallelStory(t)
+	s.commit(nil)
+	s.commit(files{"apps/z/crd.yaml": definition("Namespaced", "size: {type: integer}"), "apps/a/w.yaml": widget("one", "size: big, shade: red")})
+	s.plan().exits(2).says("spec.size must be of type integer", "spec.shade: field not declared")
+}
+
+func TestNamespaceAdmin(t *testing.T) {
+	s := parallelStory(t)
+	s.kubectl("create rolebinding admin --clusterrole=admin --user=$NS").exits(0)
+	s.until("the rights", func() (bool, string) {
+		got := s.kubectl("auth can-i create rolebindings --as=$NS")
+		return got.code == 0, got.all
+	})
+	config := rest.CopyConfig(cluster.Config)
+	config.Impersonate.UserName = s.ns
+	s.connect(config)
+	s.commit(nil)
+	s.commit(files{"apps/a/objects.yaml": docs(binding("first"), deployment("a", ""), configMap("c", "")), "apps/b/role.yaml": role("first")})
+	s.plan().exits(1).says("only once Role $NS/first is written").shows("create Role first", "create RoleBinding readers", "create Deployment web", "create ConfigMap c")
+	s.apply().exits(0)
+
+	s.commit(files{"apps/a/objects.yaml": docs(binding("second"), deployment("b", "")), "apps/b/role.yaml": role("second")})
+	s.plan().exits(1).shows("delete Role first", "create Role second", "replace RoleBinding readers", "replace Deployment web", "delete ConfigMap c")
+	s.apply().exits(0)
+	s.await("rolebinding/readers -o jsonpath={.roleRef.name}", "second")
+
+	s.commit(app(binding("nowhere"), deployment("b", "")))
+	s.plan().exits(2).says("nowhere")
+}
+
+func TestFinalizerBlocksAReplacement(t *testing.T) {
+	s := parallelStory(t)
+	frozen := func(value string) files {
+		return app(manifest("v1", "ConfigMap", "c", "immutable: true, data: {k: "+value+"}"))
+	}
+	s.deploy(frozen("old"))
+	s.kubectl(`patch configmap c -p {"metadata":{"finalizers":["example.com/hold"]}}`).exits(0)
+	s.commit(frozen("new"))
+	s.apply("--allow-destroy", "--timeout=1s").exits(2).says("waits for the finalizer example.com/hold")
+	s.plan().exits(1).shows("create ConfigMap c").says("being deleted")
+	s.kubectl(`patch configmap c --type=merge -p {"metadata":{"finalizers":null}}`).exits(0)
+	s.apply().exits(0)
+	s.await("configmap/c -o jsonpath={.data.k}", "new")
+}
+
+func TestFailedCreatePutsTheOldObjectBack(t *testing.T) {
+	s := parallelStory(t)
+	s.deploy(app(job("one"), deployment("a", ""), configMap("old", "")))
+	s.commit(app(job("two"), deployment("b", "")))
+	p := s.watch(func(request string) bool { return isWrite(request) && strings.HasPrefix(request, "PATCH ") })
+	s.apply().exits(2).says("Job $NS/migrate: the old object was put back", "Deployment $NS/web: the old object was put back")
+	if deletes := slices.DeleteFunc(p.requests(isWrite), func(r string) bool { return !strings.HasPrefix(r, "DELETE ") }); len(deletes) != 2 {
+		t.Errorf("want the two replacements' deletes and no prune, got %q", deletes)
+	}
+	s.await("job/migrate -o jsonpath={.spec.template.spec.containers[0].image}", "one")
+	s.await("deployment/web -o jsonpath={.spec.selector.matchLabels.app}", "a")
+}
+
+func TestPrunesWaitForHealth(t *testing.T) {
+	s := parallelStory(t)
+	s.deploy(app(withPod(image("one")), configMap("old", "")))
+	deployed := s.head
+	s.await("deployment/web -o jsonpath={.status.readyReplicas}", "1")
+	s.commit(app(withPod(image("two" + sandbox.CrashingImage))))
+	s.apply("--wait", "--timeout=1s").exits(2).says("updated Deployment", "not healthy")
+	s.await("pods -o jsonpath={..waiting.reason}", "CrashLoopBackOff")
+	s.apply("--wait", "--timeout=1s").exits(2).says("0 written", "CrashLoopBackOff") // trying again is no way round
+	s.kubectl("get configmap old").exits(0)
+
+	s.commit(app(withPod(image("three"))))
+	s.base = deployed
+	s.apply("--wait", "--timeout=1m").exits(0).says("deleted ConfigMap $NS/old")
+}
+
+func TestPrunesWaitForATargetThatFailsToRender(t *testing.T) {
+	s := parallelStory(t)
+	s.deploy(files{"apps/a/c.yaml": configMap("c", ""), "apps/a/d.yaml": configMap("d", ""), "apps/b/e.yaml": configMap("e", "")})
+	s.commit(files{"apps/a/c.yaml": "", "apps/a/d.yaml": configMap("d", "k: new"), "apps/b/c.yaml": configMap("c", "") + "\n---\n[broken"})
+	s.plan().exits(2).shows("delete ConfigMap c", "update ConfigMap d").says("Deletions wait")
+	s.apply().exits(2).says("updated ConfigMap $NS/d")
+
+	s.commit(files{"apps/a/d.yaml": "", "apps/a/f.yaml": configMap("f", "")}) // apps/b is broken, though not affected
+	s.apply().exits(2).says("nothing can be deleted while apps/b")
+	s.kubectl("get configmap c d e").exits(0)
+}
