@@ -83,7 +83,7 @@ func widget(name, spec string) string {
 
 // policy adds an admission policy for the story's namespace, and waits until the kubectl command
 // probe is refused by it.
-func (s *story) policy(operations, resource, validation, probe string, stdin ...string) {
+func (s *story) policy(operations, resource, validation, probe string) {
 	s.Helper()
 	const version = "admissionregistration.k8s.io/v1"
 	s.kubectl("create -f -",
@@ -94,7 +94,7 @@ func (s *story) policy(operations, resource, validation, probe string, stdin ...
 			"spec: {policyName: $NS, validationActions: [Deny], matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}}}"),
 	).exits(0)
 	s.until("the policy", func() (bool, string) {
-		got := s.kubectl(probe+" --dry-run=server", stdin...)
+		got := s.kubectl(probe + " --dry-run=server")
 		return strings.Contains(got.all, "ValidatingAdmissionPolicy"), got.all
 	})
 }

@@ -107,7 +107,7 @@ func (t *Tree) readRules(ctx context.Context) error {
 		}
 	}
 	if t.Fault != nil || !t.loader.Guess {
-		return nil
+		return nil //nolint:nilerr // a fault in the file is the tree's, not the loader's
 	}
 	roots, err := t.source.Roots(ctx)
 	t.rules, t.guessed = &config.Repo{}, true
