@@ -41,12 +41,31 @@ func LoadServer(name string) (*Server, error) {
 	return &s, f.err()
 }
 
+// LoadDatabase reads of the server's file only where its database is, so it needs no other secret.
+func LoadDatabase(name string) (dataDir, databaseURL string, _ error) {
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return "", "", err
+	}
+	var s Server
+	f := decode(name, text, &s)
+	if f.err() == nil {
+		f.database(&s)
+	}
+	return s.DataDir, s.DatabaseURL, f.err()
+}
+
+func (f *file) database(s *Server) {
+	s.DataDir = f.path(cmp.Or(s.DataDir, "data"))
+	s.DatabaseURL = f.secret("", -1, "databaseURL", s.DatabaseURLFile, s.DatabaseURLEnv)
+}
+
 func (f *file) server(s *Server) {
-	s.Listen, s.DataDir = cmp.Or(s.Listen, "127.0.0.1:8080"), f.path(cmp.Or(s.DataDir, "data"))
+	s.Listen = cmp.Or(s.Listen, "127.0.0.1:8080")
+	f.database(s)
 	if s.PollInterval = cmp.Or(s.PollInterval, time.Minute); s.PollInterval < time.Second {
 		f.fault("pollInterval", -1, "pollInterval must be 1s or more")
 	}
-	s.DatabaseURL = f.secret("", -1, "databaseURL", s.DatabaseURLFile, s.DatabaseURLEnv)
 	s.Key = f.secret("", -1, "key", s.KeyFile, s.KeyEnv)
 	if (s.Key != "" || s.DatabaseURL != "") && len(s.Key) < minKeyLength {
 		f.fault("", -1, "keyFile or keyEnv must give a key of %d characters or more, the same for every replica: "+

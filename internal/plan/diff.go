@@ -82,7 +82,7 @@ func (s Site) examine(ctx context.Context, items []*Item) {
 	var online, offline []*Item
 	first := map[object.ID]*Item{}
 	for _, item := range items {
-		item.Err = cmp.Or(s.confine(item.ID), item.Err)
+		item.Err = cmp.Or(s.Confine(item.ID), item.Err)
 		switch {
 		case item.Err != nil:
 			offline = append(offline, item)
@@ -114,8 +114,8 @@ func (s Site) examine(ctx context.Context, items []*Item) {
 	}
 }
 
-// confine returns an error for an object outside the namespaces that the repository may touch.
-func (s Site) confine(id object.ID) error {
+// Confine returns an error for an object outside the namespaces that the repository may touch.
+func (s Site) Confine(id object.ID) error {
 	namespace := id.Namespace
 	if id.GroupKind() == kube.Namespace {
 		namespace = id.Name

@@ -1,0 +1,54 @@
+// Package connect turns entries of the server's file into clients.
+package connect
+
+import (
+	"fmt"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/slipway-bot/slipway/internal/config"
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/forge/gitea"
+	"github.com/slipway-bot/slipway/internal/forge/github"
+	"github.com/slipway-bot/slipway/internal/kube"
+)
+
+// Forge returns a forge's client. onRateLimit, unless nil, is told how many requests are left.
+func Forge(entry config.Forge, onRateLimit func(remaining int)) (client forge.Forge, err error) {
+	if entry.Type == "gitea" {
+		client, err = gitea.New(gitea.Config{URL: entry.URL, WebhookSecret: entry.WebhookSecret, Token: entry.Token})
+	} else {
+		client, err = github.New(github.Config{
+			URL: entry.URL, WebhookSecret: entry.WebhookSecret, Token: entry.Token,
+			AppID: entry.AppID, PrivateKey: []byte(entry.PrivateKey), OnRateLimit: onRateLimit,
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("forge %s: %w", entry.Name, err)
+	}
+	return client, nil
+}
+
+// Cluster returns a cluster's client, acting as the user impersonate unless that is empty.
+func Cluster(entry config.Cluster, impersonate string, limit *kube.Limit) (*kube.Client, error) {
+	var settings *rest.Config
+	var err error
+	if entry.Kubeconfig == "" && entry.Context == "" {
+		settings, err = rest.InClusterConfig()
+	} else {
+		rules := clientcmd.NewDefaultClientConfigLoadingRules()
+		rules.ExplicitPath = entry.Kubeconfig
+		loaded, loadErr := rules.Load()
+		if err = loadErr; err == nil {
+			settings, err = clientcmd.NewNonInteractiveClientConfig(*loaded, entry.Context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cluster %s: %w", entry.Name, err)
+	}
+	if impersonate != "" {
+		settings.Impersonate = rest.ImpersonationConfig{UserName: impersonate}
+	}
+	return kube.New(settings, limit)
+}

@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-bot/slipway/internal/object"
+	"github.com/slipway-bot/slipway/internal/release"
+)
+
+// Digester makes the digests that are stored in place of manifests. It is a key: without it a
+// digest cannot be tested against guesses at a Secret.
+//
+// What goes into a digest is part of the stored format. Changing it voids approvals.
+type Digester []byte
+
+// Sum returns the digest of values that JSON can hold.
+func (d Digester) Sum(values ...any) string {
+	mac := hmac.New(sha256.New, d)
+	_ = json.NewEncoder(mac).Encode(values) // rendered objects are JSON values
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// Object stands for a manifest, whatever namespace it is put in.
+func (d Digester) Object(o *unstructured.Unstructured) string {
+	fields := maps.Clone(o.Object)
+	if metadata, ok := fields["metadata"].(object.Fields); ok {
+		metadata = maps.Clone(metadata)
+		delete(metadata, "namespace")
+		fields["metadata"] = metadata
+	}
+	return d.Sum(fields)
+}
+
+// side is a target in one tree: its settings and objects, or a word for why it has none.
+type side struct {
+	word     string
+	settings []any
+	objects  map[string]object.Fields
+}
+
+func sideOf(target Target, objects []*unstructured.Unstructured) side {
+	s := side{settings: []any{target.Namespace, target.Strategy, target.Prune}, objects: map[string]object.Fields{}}
+	for _, o := range objects {
+		s.objects[object.Of(o).Key()] = o.Object
+	}
+	return s
+}
+
+func (m *Move) sides() (before, after side) {
+	if m.BaseBroken {
+		before.word = release.Broken
+	} else if m.base != nil {
+		objects := make([]*unstructured.Unstructured, len(m.Before))
+		for i, entry := range m.Before {
+			objects[i] = entry.Object
+		}
+		before = sideOf(m.baseTarget, objects)
+	}
+	switch {
+	case m.RenderErr != nil:
+		after.word = release.Broken
+	case m.Gone && !m.Prune:
+		after.word = "let go"
+	case !m.Gone:
+		after = sideOf(m.Target, m.After)
+	}
+	return before, after
+}
+
+// States stand for a target on each side of a rendered move. Take them before Diff, which fills in namespaces.
+func (d Digester) States(m *Move) (before, after string) {
+	state := func(s side) string {
+		if s.objects == nil {
+			return s.word
+		}
+		return d.Sum(s.settings, s.objects)
+	}
+	old, next := m.sides()
+	return state(old), state(next)
+}
+
+// Fingerprints stand for what rendered moves change on each cluster: every object with its patch,
+// and the targets' settings. Other people's changes to other fields leave them alone. Take them before Diff.
+func (d Digester) Fingerprints(moves []*Move) map[string]string {
+	parts := map[string][]string{}
+	for _, m := range moves {
+		before, after := m.sides()
+		patches := map[string][]object.Edit{}
+		for _, objects := range []map[string]object.Fields{before.objects, after.objects} {
+			for key := range objects {
+				if _, seen := patches[key]; !seen && after.word == "" {
+					patches[key] = object.Patch(orNil(before.objects[key]), orNil(after.objects[key]))
+				}
+			}
+		}
+		maps.DeleteFunc(patches, func(_ string, edits []object.Edit) bool { return len(edits) == 0 })
+		if !reflect.DeepEqual(before, after) || after.word == release.Broken {
+			settings := object.Patch(before.settings, after.settings)
+			parts[m.Cluster] = append(parts[m.Cluster], d.Sum(m.Path, before.word, after.word, settings, patches))
+		}
+	}
+	fingerprints := map[string]string{}
+	for cluster, sums := range parts {
+		slices.Sort(sums)
+		fingerprints[cluster] = d.Sum(sums)
+	}
+	return fingerprints
+}
+
+func orNil(fields object.Fields) any {
+	if fields == nil {
+		return nil
+	}
+	return fields
+}

@@ -1,0 +1,165 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/release"
+)
+
+// RolloutMarker starts the comment that shows a pull request's rollout.
+const RolloutMarker = "<!-- slipway:rollout -->\n"
+
+// Rollout is a merge, a rollback or a sync with how far each of its targets is.
+type Rollout struct {
+	Kind       release.Kind
+	Commit, By string
+	Problem    string
+	Targets    []Progress
+	// URL leads to its page.
+	URL string
+}
+
+// Progress is one target's part of a Rollout.
+type Progress struct {
+	Name, Cluster string
+	release.Work
+}
+
+// states are in the order of how much attention they need.
+var states = []struct {
+	release.State
+	icon string
+}{
+	{release.Failed, "❌"}, {release.RolledBack, "↩️"}, {release.Held, "✋"}, {release.Paused, "⏸️"}, {release.Retrying, "🔁"},
+	{release.Rolling, "🚀"}, {release.Waiting, "⏳"}, {release.Pending, "⏳"}, {release.Healthy, "💚"}, {release.Done, "✅"},
+}
+
+// Has reports whether any target is in a state.
+func (r Rollout) Has(state release.State) bool {
+	return slices.ContainsFunc(r.Targets, func(t Progress) bool { return t.State == state })
+}
+
+// Finished reports whether every target is done.
+func (r Rollout) Finished() bool {
+	return !slices.ContainsFunc(r.Targets, func(t Progress) bool { return t.State != release.Done })
+}
+
+// Summary is the rollout in one line.
+func (r Rollout) Summary() string {
+	var parts []string
+	if r.Problem != "" {
+		parts = append(parts, "some of it cannot be rolled out")
+	}
+	for _, state := range states {
+		if n := len(slices.DeleteFunc(slices.Clone(r.Targets), func(t Progress) bool { return t.State != state.State })); n > 0 {
+			parts = append(parts, Plural(n, "target")+" "+string(state.State))
+		}
+	}
+	if len(parts) == 0 {
+		return "Nothing to roll out"
+	}
+	text := strings.Join(parts, ", ")
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// Rollouts returns the comment for a pull request's rollouts, of which it shows the newest few.
+// Approvals are Markdown lines on who must still approve, shown while something is held.
+func Rollouts(all []Rollout, approvals []string) string {
+	const most = 4
+	shown := all[max(0, len(all)-most):]
+	var parts []string
+	for _, rollout := range slices.Backward(shown) {
+		parts = append(parts, rollout.markdown((forge.MaxComment-8000)/len(shown)))
+	}
+	if slices.ContainsFunc(all, func(r Rollout) bool { return r.Has(release.Held) }) && len(approvals) > 0 {
+		parts[0] += "\n" + Some(approvals, 10, "more cluster") + "\n"
+	}
+	return RolloutMarker + strings.Join(parts, "\n---\n\n")
+}
+
+func (r Rollout) markdown(room int) string {
+	var out strings.Builder
+	if r.Kind == release.Push {
+		fmt.Fprintf(&out, "### Slipway rollout: %s\n\nFor commit %s.", r.Summary(), Code(Short(r.Commit)))
+	} else {
+		fmt.Fprintf(&out, "### Slipway %s: %s\n\nAsked for by %s.", r.Kind, r.Summary(), Code(r.By))
+	}
+	if r.URL != "" {
+		fmt.Fprintf(&out, " [Follow it](%s).", r.URL)
+	}
+	if out.WriteString("\n\n"); r.Problem != "" {
+		out.WriteString(Block(r.Problem) + "\n")
+	}
+	var rows, details, written []string
+	for _, state := range states {
+		for _, t := range r.Targets {
+			if t.State != state.State {
+				continue
+			}
+			where, why := Code(t.Name+" on "+t.Cluster), Prose(t.Detail)
+			if heading := t.heading(); heading != "" {
+				why, details = "see below", append(details, where+" "+heading+"\n\n"+Block(t.Detail)+"\n")
+			} else if hint := t.hint(); hint != "" {
+				why = strings.TrimPrefix(why+"; "+hint, "; ")
+			}
+			rows = append(rows, fmt.Sprintf("| %s | %s | %s %s | %s |\n", cell(Code(t.Name)), cell(Code(t.Cluster)), state.icon, t.State, cell(why)))
+			if len(t.Did) > 0 {
+				written = append(written, where+"\n\n"+Block(strings.Join(t.Did, "\n"))+"\n")
+			}
+		}
+	}
+	room -= out.Len() + 1000
+	if len(rows) > 0 {
+		table, _ := fit(rows, room/3, "more target")
+		causes, _ := fit(details, room/3, "more cause")
+		out.WriteString("| Target | Cluster | State | |\n|---|---|---|---|\n" + table + "\n" + causes)
+	}
+	if len(written) > 0 {
+		list, _ := fit(written, room/3, "more target")
+		out.WriteString("<details><summary>What was written</summary>\n\n" + list + "\n</details>\n")
+	}
+	return out.String()
+}
+
+// heading introduces a detail that is too long for a table, or is empty.
+func (t Progress) heading() string {
+	switch {
+	case t.State == release.Failed:
+		return "failed. Merge a fix, or comment `/slipway retry` or `/slipway rollback`."
+	case t.State == release.Retrying:
+		return "met an error that may pass, and is tried again by itself."
+	case t.State == release.Held && len(t.Risks) > 0:
+		return "is held for changes that no approval covers:"
+	}
+	return ""
+}
+
+func (t Progress) hint() string {
+	switch {
+	case t.State == release.Paused || t.State == release.RolledBack:
+		return "`/slipway resume` takes it to the branch's tip"
+	case t.State == release.Held && strings.Contains(t.Detail, "direct push"):
+		return "`/slipway plan COMMIT` shows it"
+	}
+	return ""
+}
+
+// Block returns text as a fenced block, cut if it is long.
+func Block(text string) string {
+	fenced, _ := block("text", text, 3000)
+	return fenced
+}
+
+// Some joins at most limit lines of a Markdown list, and says how many it left out.
+func Some(lines []string, limit int, noun string) string {
+	if len(lines) > limit {
+		lines = append(lines[:limit:limit], "- and "+Plural(len(lines)-limit, noun))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Plural returns a count with its noun.
+func Plural(n int, noun string) string { return plural(n, noun) }

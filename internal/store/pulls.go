@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/slipway-bot/slipway/internal/plan"
+	"github.com/slipway-bot/slipway/internal/release"
+)
+
+// Pull is what has been done for a pull request. Only its own job writes it.
+type Pull struct {
+	Repo   string `json:"repo"`
+	Number int    `json:"number"`
+	URL    string `json:"url"`
+	Open   bool   `json:"open"`
+	// Updated is the forge's time of its last change, once that is old enough to be the last in its second.
+	Updated time.Time `json:"updated,omitzero"`
+	// Head is the head last seen, which came at HeadSince. No plan starts before Quiet.
+	Head      string    `json:"head,omitempty"`
+	HeadSince time.Time `json:"headSince,omitzero"`
+	Quiet     time.Time `json:"quiet,omitzero"`
+	// Trusted is the commit whose plan a writer has asked for.
+	Trusted string `json:"trusted,omitempty"`
+	// Preview is the plan that is shown.
+	Preview Preview `json:"preview"`
+
+	// LastComment is the newest comment that has been read for commands.
+	LastComment int64 `json:"lastComment,omitempty"`
+	// Reviews are the verdicts that have been acted on, by person.
+	Reviews map[string]string `json:"reviews,omitempty"`
+	// Votes are commands that more people must give.
+	Votes []Vote `json:"votes,omitempty"`
+	// Replies are answers that are decided and not yet posted.
+	Replies []Reply `json:"replies,omitempty"`
+	// Posted has a digest of each comment and status as it was last posted.
+	Posted map[string]string `json:"posted,omitempty"`
+}
+
+// Preview describes a plan that was made. The plan itself is stored apart.
+type Preview struct {
+	Head string `json:"head,omitempty"`
+	Base string `json:"base,omitempty"`
+	// Tip is the Repo's Tip, and Standing how the targets stood, when it was made.
+	Tip      string    `json:"tip,omitempty"`
+	Standing string    `json:"standing,omitempty"`
+	Made     time.Time `json:"made,omitzero"`
+	// HeadShown is the forge's time at which a plan for Head was first shown.
+	HeadShown time.Time `json:"headShown,omitzero"`
+	Offline   bool      `json:"offline,omitempty"`
+	// Stale asks for a new plan. After an error that may pass, one is made at RetryAt.
+	Stale   bool      `json:"stale,omitempty"`
+	RetryAt time.Time `json:"retryAt,omitzero"`
+	Tries   int       `json:"tries,omitempty"`
+	// Unplannable is set for a conflict or a faulty .slipway.yaml.
+	Unplannable bool       `json:"unplannable,omitempty"`
+	Targets     []plan.Key `json:"targets,omitempty"`
+	// Objects has a short hash of each changed object and its cluster.
+	Objects []uint32 `json:"objects,omitempty"`
+	// Clusters is what an approval of it covers.
+	Clusters map[string]release.Shown `json:"clusters,omitempty"`
+}
+
+// Vote is one person's command for a cluster.
+type Vote struct {
+	Command string    `json:"command"`
+	Cluster string    `json:"cluster"`
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+}
+
+// Reply answers a comment or, if Review is set, a review.
+type Reply struct {
+	To      int64  `json:"to"`
+	Review  bool   `json:"review,omitempty"`
+	Refused bool   `json:"refused,omitempty"`
+	Text    string `json:"text"`
+	// Subject is set if the text shows the plan of a direct push, and Shows is then what it shows.
+	Subject string                   `json:"subject,omitempty"`
+	Shows   map[string]release.Shown `json:"shows,omitempty"`
+}
+
+// Pull returns a pull request, with nothing but its name if it is not known.
+func (q Queries) Pull(ctx context.Context, repo string, number int) (Pull, error) {
+	pull, err := first(list[Pull](ctx, q, `SELECT data FROM pulls WHERE repo = $1 AND number = $2`, repo, number))
+	pull.Repo, pull.Number = repo, number
+	return pull, err
+}
+
+// OpenPulls lists a repository's open pull requests.
+func (q Queries) OpenPulls(ctx context.Context, repo string) ([]Pull, error) {
+	return list[Pull](ctx, q, `SELECT data FROM pulls WHERE repo = $1 AND open ORDER BY number`, repo)
+}
+
+// PutPull stores a pull request.
+func (q Queries) PutPull(ctx context.Context, pull Pull) error {
+	return q.exec(ctx, `INSERT INTO pulls VALUES ($1, $2, $3, `+q.now+`, $4) ON CONFLICT (repo, number)
+		DO UPDATE SET open = excluded.open, at = excluded.at, data = excluded.data`, pull.Repo, pull.Number, pull.Open, asJSON(pull))
+}
+
+// PullSubject names a pull request as what a plan, a consent or a hint is about.
+func PullSubject(number int) string { return fmt.Sprint("pull/", number) }
+
+// PushSubject names a direct push, by the commit that it led to.
+func PushSubject(commit string) string { return "push/" + commit }
+
+// Plan returns the plan that is shown for a subject, or nil.
+func (q Queries) Plan(ctx context.Context, repo, subject string) (*plan.Plan, error) {
+	return first(list[*plan.Plan](ctx, q, `SELECT data FROM plans WHERE repo = $1 AND subject = $2`, repo, subject))
+}
+
+// PutPlan stores a subject's plan in place of its last.
+func (q Queries) PutPlan(ctx context.Context, repo, subject string, p *plan.Plan) error {
+	return q.exec(ctx, `INSERT INTO plans VALUES ($1, $2, `+q.now+`, $3)
+		ON CONFLICT (repo, subject) DO UPDATE SET at = excluded.at, data = excluded.data`, repo, subject, asJSON(p))
+}
+
+// Consent returns a subject's approvals.
+func (q Queries) Consent(ctx context.Context, repo, subject string) (release.Consent, error) {
+	return first(list[release.Consent](ctx, q, `SELECT data FROM consents WHERE repo = $1 AND subject = $2`, repo, subject))
+}
+
+// EditConsent changes a subject's approvals. In a transaction, no other edit comes between.
+func (q Queries) EditConsent(ctx context.Context, repo, subject string, edit func(*release.Consent)) error {
+	consent, err := first(list[release.Consent](ctx, q, `INSERT INTO consents VALUES ($1, $2, `+q.now+`, '{}')
+		ON CONFLICT (repo, subject) DO UPDATE SET at = excluded.at RETURNING data`, repo, subject))
+	if err != nil {
+		return err
+	}
+	edit(&consent)
+	return q.exec(ctx, `UPDATE consents SET data = $3 WHERE repo = $1 AND subject = $2`, repo, subject, asJSON(consent))
+}
