@@ -110,7 +110,7 @@ func rolloutState(rollout report.Rollout) forge.Status {
 }
 
 func rolloutOf(landing store.Landing, works []store.Work) report.Rollout {
-	rollout := report.Rollout{Kind: landing.Kind, Commit: landing.After, By: landing.By, Problem: landing.Problem}
+	rollout := report.Rollout{Kind: landing.Kind, Label: label(landing), Commit: landing.After, By: landing.By, Problem: landing.Problem}
 	for _, work := range works {
 		rollout.Targets = append(rollout.Targets, report.Progress{Name: work.Name, Cluster: work.Cluster, Work: work.Work})
 	}

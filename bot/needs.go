@@ -44,7 +44,7 @@ func (r *repo) needs(consent release.Consent, plans map[string]release.Shown) ne
 		missing := max(policy.Count, 1) - len(by)
 		if missing <= 0 {
 			given = append(given, by...)
-			n.lines = append(n.lines, fmt.Sprintf("- ✅ %s is approved by %s.", report.Code(cluster), codes(by)))
+			n.lines = append(n.lines, fmt.Sprintf("✅ %s is approved by %s.", report.Code(cluster), codes(by)))
 			continue
 		}
 		command, flag := "/slipway approve", ""
@@ -60,7 +60,7 @@ func (r *repo) needs(consent release.Consent, plans map[string]release.Shown) ne
 			who, plain = codes(from), strings.Join(from, ", ")
 		}
 		n.unmet, wanted = true, append(wanted, fmt.Sprintf("%s needs %d%s from %s", cluster, missing, flag, plain))
-		line := fmt.Sprintf("- ⏳ %s needs %s from %s: comment %s.", report.Code(cluster), report.Plural(missing, "approval"), who, report.Code(command+flag))
+		line := fmt.Sprintf("⏳ %s needs %s from %s: comment %s.", report.Code(cluster), report.Plural(missing, "approval"), who, report.Code(command+flag))
 		if len(approvals) > len(by) {
 			line += " What was approved so far does not cover all that is destructive."
 		} else if len(by) > 0 {

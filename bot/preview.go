@@ -133,7 +133,7 @@ func (r *repo) standing(ctx context.Context, keys []plan.Key) (string, error) {
 		default:
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("- ⏸️ %s on %s %s.", report.Code(key.Path), report.Code(key.Cluster), how))
+		lines = append(lines, fmt.Sprintf("⏸️ %s on %s %s.", report.Code(key.Path), report.Code(key.Cluster), how))
 	}
 	return report.Some(lines, 10, "more target"), err
 }

@@ -104,7 +104,7 @@ func (p *pull) consentFor(ctx context.Context, shown map[string]release.Shown) (
 		}
 	}
 	consent.Show(shown, time.Time{})
-	if p.fresh != nil && len(consent.Approvals) > 0 { // an approver may have pushed
+	if p.record.Open && len(consent.Approvals) > 0 { // an approver may have pushed
 		authors, err := p.authors(ctx)
 		consent.Authors = distinct(append(consent.Authors, authors...))
 		return consent, err
@@ -135,7 +135,7 @@ func (p *pull) notices(about store.Preview, needs needs, peers []store.Pull) (no
 			"The diffs are from base to head. A writer can comment `/slipway plan` to dry-run this commit.")
 	}
 	if !about.Unplannable {
-		notices = append(notices, strings.Join(needs.lines, "\n"))
+		notices = append(notices, report.Some(needs.lines, 20, "more cluster"))
 	}
 	if p.record.Open {
 		notices = append(notices, about.Standing)

@@ -37,12 +37,18 @@ func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Ch
 			return nil, err
 		}
 	}
+	merged := s.fresh(ctx, next)
+	if s.filledInAlike(forcing, merged) {
+		for _, field := range forcing {
+			object.ParsePath(field).Remove(s.before.Object)
+		}
+		return s.write(ctx)
+	}
 	reason := s.whyReplace(forcing, refusal)
 	if !s.mayReplace() {
 		return nil, s.deletesNothing(reason)
 	}
 
-	merged := s.fresh(ctx, next)
 	if merged == nil {
 		merged = cmp.Or(tried.whole, tried.merged)
 	}
@@ -55,6 +61,15 @@ func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Ch
 	}
 	s.separateDrift(ctx, change, merged)
 	return change, s.markProtected(ctx, change)
+}
+
+// filledInAlike reports whether git only removes the forcing fields, and a new object would get the
+// same values by default, as a claim gets the default class. Then they can stay as they are.
+func (s *subject) filledInAlike(forcing []string, fresh *unstructured.Unstructured) bool {
+	return fresh != nil && s.before != nil && len(forcing) > 0 && !slices.ContainsFunc(forcing, func(field string) bool {
+		path := object.ParsePath(field)
+		return path.Get(s.after.Object) != nil || path.Get(s.before.Object) == nil || s.differs(fresh, path)
+	})
 }
 
 func (s *subject) mayReplace() bool { return s.strategy == Auto || s.strategy == ForceReplace }

@@ -12,8 +12,16 @@ import (
 	"github.com/slipway-bot/slipway/internal/view"
 )
 
+func (s *subject) clean(o *unstructured.Unstructured) object.Fields {
+	fields := view.Clean(o)
+	if s.ownStatus && o != nil {
+		status.Copy(o.Object, fields)
+	}
+	return fields
+}
+
 func (s *subject) same(a, b *unstructured.Unstructured) bool {
-	return reflect.DeepEqual(view.Clean(a), view.Clean(b))
+	return reflect.DeepEqual(s.clean(a), s.clean(b))
 }
 
 // blind reports whether the object is a Secret that must not be compared with the live one.
@@ -31,9 +39,9 @@ func (s *subject) change(action Action, live, merged *unstructured.Unstructured)
 		live, merged = nil, s.after
 		change.Reason = "it exists in the cluster already, and is adopted; its live values are not compared"
 	}
-	change.Diff = s.text("live", view.Clean(live), "merged", view.Clean(merged))
+	change.Diff = s.text("live", s.clean(live), "merged", s.clean(merged))
 	if change.Diff == "" && s.before != nil { // a replacement whose cause the server normalises away
-		change.Diff = s.text("base", view.Clean(s.before), "head", view.Clean(s.after))
+		change.Diff = s.text("base", s.clean(s.before), "head", s.clean(s.after))
 	}
 	return change
 }
@@ -58,14 +66,14 @@ func (s *subject) offline() *Change {
 	if change.Protected {
 		change.Reason, change.Cost = "a "+s.id.Kind+" is protected", s.kind.Cost
 	}
-	change.Diff = s.text("base", view.Clean(s.before), "head", view.Clean(s.after))
+	change.Diff = s.text("base", s.clean(s.before), "head", s.clean(s.after))
 	return change
 }
 
 func (s *subject) text(fromLabel string, from object.Fields, toLabel string, to object.Fields) string {
 	var known mask.Known
 	if s.options.HideLive {
-		known = mask.Know(view.Clean(s.before), view.Clean(s.after))
+		known = mask.Know(s.clean(s.before), s.clean(s.after))
 	}
 	name := " " + s.id.String()
 	return view.Diff(view.Side{Label: fromLabel + name, Fields: from}, view.Side{Label: toLabel + name, Fields: to}, known)
@@ -77,10 +85,10 @@ func (s *subject) separateDrift(ctx context.Context, change *Change, merged *uns
 	if s.before == nil || s.before.GetAPIVersion() != s.version {
 		return
 	}
-	base := view.Clean(s.asBefore(kube.WithWarnings(ctx, nil), change))
-	live, result := view.Clean(s.live), view.Clean(merged)
+	base := s.clean(s.asBefore(kube.WithWarnings(ctx, nil), change))
+	live, result := s.clean(s.live), s.clean(merged)
 	if change.Action == Replace { // addresses change by the replacement, not by anyone's edit
-		live = view.Clean(s.withoutMadeUp(s.live))
+		live = s.clean(s.withoutMadeUp(s.live))
 	}
 	if base == nil || reflect.DeepEqual(base, live) {
 		return

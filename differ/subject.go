@@ -23,7 +23,10 @@ import (
 
 const strategyAnnotation = "slipway/strategy"
 
-var dryRun = []string{metav1.DryRunAll}
+var (
+	dryRun = []string{metav1.DryRunAll}
+	status = object.Path{"status"}
+)
 
 // subject is one object under examination. Its versions are its own copies.
 type subject struct {
@@ -34,9 +37,11 @@ type subject struct {
 	strategy                 Strategy
 	before, attempted, after *unstructured.Unstructured
 
-	endpoint dynamic.ResourceInterface
-	live     *unstructured.Unstructured
-	replicas any // the live count, if it is to be kept
+	endpoint  dynamic.ResourceInterface
+	live      *unstructured.Unstructured
+	replicas  any // the live count, if it is to be kept
+	given     Pair
+	ownStatus bool // status is an ordinary field of the kind
 }
 
 func (p Pair) current() *unstructured.Unstructured { return cmp.Or(p.After, p.Before) }
@@ -45,7 +50,7 @@ func (p Pair) current() *unstructured.Unstructured { return cmp.Or(p.After, p.Be
 func (d *diff) subject(pair Pair) (*subject, error) {
 	current := pair.current()
 	s := &subject{
-		diff: d, id: object.Of(current), version: current.GetAPIVersion(), kind: kube.KindOf(current),
+		diff: d, given: pair, id: object.Of(current), version: current.GetAPIVersion(), kind: kube.KindOf(current),
 		strategy: cmp.Or(pair.Strategy, Auto),
 		before:   object.Manifest(pair.Before), attempted: object.Manifest(pair.Attempted), after: object.Manifest(pair.After),
 	}
@@ -83,6 +88,7 @@ func (s *subject) write(ctx context.Context) (_ *Change, err error) {
 	if s.endpoint, err = kube.Resource(ctx, s.cluster, s.after); err != nil {
 		return nil, err
 	}
+	s.restoreStatus(ctx)
 	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
@@ -107,6 +113,21 @@ func (s *subject) write(ctx context.Context) (_ *Change, err error) {
 	change.Step = &Step{Live: s.live, Whole: result.whole, Manifest: s.manifest()}
 	s.separateDrift(ctx, change, result.merged)
 	return change, nil
+}
+
+// restoreStatus gives the manifests their status back if the kind has no status subresource, so
+// that the server stores it like any other field.
+func (s *subject) restoreStatus(ctx context.Context) {
+	cluster, knows := s.cluster.(*kube.Client)
+	for own, given := range map[*unstructured.Unstructured]*unstructured.Unstructured{s.before: s.given.Before, s.after: s.given.After} {
+		if given == nil || !knows {
+			continue
+		}
+		if fields, _ := status.Get(given.Object).(object.Fields); len(fields) > 0 && cluster.StoresStatus(ctx, s.after.GroupVersionKind()) {
+			status.Copy(given.Object, own.Object)
+			s.ownStatus = true
+		}
+	}
 }
 
 func (s *subject) read(ctx context.Context) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -62,6 +63,14 @@ func (d *discovery) Mapping(ctx context.Context, kind schema.GroupVersionKind) (
 		return nil, errors.New("the server does not answer like a Kubernetes API server: check the cluster's address")
 	}
 	return nil, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
+}
+
+// StoresStatus reports whether a kind that Mapping has found is known to have no status subresource.
+func (d *discovery) StoresStatus(ctx context.Context, kind schema.GroupVersionKind) bool {
+	served, err := d.get(ctx, path.Join("/apis", kind.Group, kind.Version), trustFound)
+	return err == nil && kind.Group != "" && !slices.ContainsFunc(served.Resources, func(r metav1.APIResource) bool {
+		return r.Kind == kind.Kind && strings.HasSuffix(r.Name, "/status")
+	})
 }
 
 // Forget drops what is known, after a definition has changed.

@@ -43,7 +43,10 @@ func Replacement(ctx context.Context, cluster kube.Cluster, live, next *unstruct
 
 // Delete returns nil if the server lets live be deleted.
 func Delete(ctx context.Context, endpoint dynamic.ResourceInterface, live *unstructured.Unstructured) error {
-	options := metav1.DeleteOptions{DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions(string(live.GetUID()))}
+	options := metav1.DeleteOptions{
+		DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions(string(live.GetUID())),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
 	if err := endpoint.Delete(ctx, live.GetName(), options); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("it cannot be deleted: %w", err)
 	}

@@ -123,7 +123,7 @@ func Summary(p *plan.Plan) string {
 	if counts.Protected > 0 {
 		changes += fmt.Sprintf(" (%d protected)", counts.Protected)
 	}
-	targets := plural(len(p.Targets), "target")
+	targets := Plural(len(p.Targets), "target")
 	switch {
 	case counts.Errors > 0:
 		return strings.TrimSuffix(fmt.Sprintf("Errors in %d of %s; %s", counts.Errors, targets, changes), "; ")

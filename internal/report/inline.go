@@ -89,14 +89,15 @@ func block(language, text string, limit int) (markdown string, cut bool) {
 		if end := strings.LastIndexByte(kept, '\n'); end > limit/2 {
 			kept = kept[:end]
 		}
-		note = fmt.Sprintf("\n_Cut short: %s left out._\n", plural(max(1, strings.Count(text, "\n")-strings.Count(kept, "\n")), "more line"))
+		note = fmt.Sprintf("\n_Cut short: %s left out._\n", Plural(max(1, strings.Count(text, "\n")-strings.Count(kept, "\n")), "more line"))
 		text = kept
 	}
 	fence := strings.Repeat("`", max(3, longestRun(text)+1))
 	return fence + language + "\n" + text + "\n" + fence + "\n" + note, note != ""
 }
 
-func plural(n int, noun string) string {
+// Plural returns a count with its noun.
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
@@ -108,7 +109,7 @@ func fit(entries []string, limit int, noun string) (text string, cut bool) {
 	var out strings.Builder
 	for i, entry := range entries {
 		if out.Len()+len(entry) > limit {
-			fmt.Fprintf(&out, "\n_%s left out._\n", plural(len(entries)-i, noun))
+			fmt.Fprintf(&out, "\n_%s left out._\n", Plural(len(entries)-i, noun))
 			return out.String(), true
 		}
 		out.WriteString(entry)

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/slipway-bot/slipway/differ"
@@ -42,7 +43,7 @@ func Markdown(p *plan.Plan, frame Frame) string {
 	destructive := section("#### ⚠️ Destructive changes\n", destructiveLines(p, all), 85, "more destructive change")
 	faults := section("#### ❌ Errors\n\nNothing is written to a target with an error. Where the cluster could not check an object, its diff is from base to head.\n",
 		errorBlocks(p), 50, "more error")
-	table := section("| Target | Cluster | Create | Update | Replace | Delete | |\n|---|---|--:|--:|--:|--:|---|", tableRows(p), 25, "more target")
+	table := section("| Target | Cluster | Create | Update | Replace | Delete | State |\n|---|---|--:|--:|--:|--:|---|", tableRows(p), 25, "more target")
 	notes := section("#### Notes\n", noteLines(p, all), 20, "more note")
 
 	diffs := make([]string, len(all))
@@ -70,7 +71,7 @@ func header(p *plan.Plan, frame Frame) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s### Slipway: %s\n", PlanMarker, Summary(p))
 	if frame.Head != "" {
-		fmt.Fprintf(&out, "\nFor commit %s, merged into %s.", Code(Short(frame.Head)), Code(Short(frame.Base)))
+		fmt.Fprintf(&out, "\nFor commit %s, on top of %s.", Code(Short(frame.Head)), Code(Short(frame.Base)))
 		if frame.URL != "" {
 			fmt.Fprintf(&out, " [Open the whole plan](%s).", frame.URL)
 		}
@@ -99,7 +100,7 @@ func tableRows(p *plan.Plan) (rows []string) {
 		return fmt.Sprint(n)
 	}
 	for _, target := range p.Targets {
-		c, state := plan.Count(target), ""
+		c, state := plan.Count(target), "ready"
 		switch {
 		case c.Errors > 0:
 			state = "❌ error"
@@ -107,6 +108,8 @@ func tableRows(p *plan.Plan) (rows []string) {
 			state = "⚠️ emptied"
 		case c.Protected > 0:
 			state = "🔒 protected"
+		case c.Replace+c.Delete > superseded(target):
+			state = "⚠️ destructive"
 		case c.Changes() == 0:
 			state = "no changes"
 		}
@@ -116,10 +119,28 @@ func tableRows(p *plan.Plan) (rows []string) {
 	return rows
 }
 
+// superseded counts the deletes that are only the old versions of generated objects.
+func superseded(target plan.TargetPlan) (n int) {
+	for _, change := range target.Changes {
+		if change.Supersedes != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// where names a target, and its cluster unless the name says it.
+func where(name, cluster string) string {
+	if cluster == "" || slices.Contains(strings.Split(name, "/"), cluster) {
+		return Code(name)
+	}
+	return Code(name) + " on " + Code(cluster)
+}
+
 func destructiveLines(p *plan.Plan, all []*entry) (lines []string) {
 	for _, target := range p.Targets {
 		if target.Empties {
-			lines = append(lines, fmt.Sprintf("- **This empties %s**: it renders nothing any more.\n", Code(place{target: &target}.where())))
+			lines = append(lines, fmt.Sprintf("- **This empties %s**: it renders nothing any more.\n", where(target.Name, target.Cluster)))
 		}
 	}
 	for _, e := range all {
@@ -145,7 +166,7 @@ func errorBlocks(p *plan.Plan) (blocks []string) {
 	for _, target := range p.Targets {
 		if target.Error != "" {
 			text, _ := block("text", target.Error, 4000)
-			blocks = append(blocks, Code(place{target: &target}.where())+"\n\n"+text+"\n")
+			blocks = append(blocks, where(target.Name, target.Cluster)+"\n\n"+text+"\n")
 		}
 	}
 	return blocks
@@ -158,14 +179,14 @@ func noteLines(p *plan.Plan, all []*entry) (lines []string) {
 			lines = append(lines, fmt.Sprintf("- ✋ %s was edited in the cluster, and the merge overwrites that.\n", Code(e.places[0].id.String())))
 		}
 		for _, warning := range e.Warnings {
-			lines = append(lines, fmt.Sprintf("- The cluster warns about %s: %s\n", Code(e.places[0].id.String()), Code(warning)))
+			lines = append(lines, fmt.Sprintf("- The cluster warns about %s in %s: %s\n", Code(e.places[0].id.String()), Code(e.places[0].target.Name), Code(warning)))
 		}
 		if e.Unverified != "" {
 			unverified += len(e.places)
 		}
 	}
 	if unverified > 0 {
-		lines = append(lines, fmt.Sprintf("- %s could not be fully checked, because what they need arrives in this plan.\n", plural(unverified, "change")))
+		lines = append(lines, fmt.Sprintf("- %s could not be fully checked, because what they need arrives in this plan.\n", Plural(unverified, "change")))
 	}
 	targets, order := map[string][]string{}, []string(nil)
 	for _, target := range p.Targets {
@@ -173,11 +194,11 @@ func noteLines(p *plan.Plan, all []*entry) (lines []string) {
 			if targets[note] == nil {
 				order = append(order, note)
 			}
-			targets[note] = append(targets[note], place{target: &target}.where())
+			targets[note] = append(targets[note], where(target.Name, target.Cluster))
 		}
 	}
 	for _, note := range order {
-		lines = append(lines, fmt.Sprintf("- %s%s: %s\n", Code(targets[note][0]), andMore(len(targets[note])-1), Prose(note)))
+		lines = append(lines, fmt.Sprintf("- %s%s: %s\n", targets[note][0], andMore(len(targets[note])-1), Prose(note)))
 	}
 	return lines
 }
@@ -186,7 +207,7 @@ func andMore(n int) string {
 	if n <= 0 {
 		return ""
 	}
-	return " and " + plural(n, "more target")
+	return " and " + Plural(n, "more target")
 }
 
 var icons = map[differ.Action]string{differ.Create: "🟢", differ.Update: "🟡", differ.Replace: "🟠", differ.Delete: "🔴"}
@@ -205,7 +226,7 @@ func (e *entry) markdown(limit int) (text string, cut bool) {
 		lines = append(lines, "- "+Prose(remark)+"\n")
 	}
 	for _, other := range e.places[1:] {
-		lines = append(lines, fmt.Sprintf("- The same for %s in %s\n", Code(other.id.String()), Code(other.where())))
+		lines = append(lines, fmt.Sprintf("- The same for %s in %s\n", Code(other.id.String()), where(other.target.Name, other.target.Cluster)))
 	}
 	list, cut := fit(lines, max(1500, limit/4), "more line")
 	out.WriteString(list + "\n")

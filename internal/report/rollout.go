@@ -16,8 +16,10 @@ const RolloutMarker = "<!-- slipway:rollout -->\n"
 type Rollout struct {
 	Kind       release.Kind
 	Commit, By string
-	Problem    string
-	Targets    []Progress
+	// Label is how details name it.
+	Label   string
+	Problem string
+	Targets []Progress
 	// URL leads to its page.
 	URL string
 }
@@ -72,15 +74,16 @@ func Rollouts(all []Rollout, approvals []string) string {
 	shown := all[max(0, len(all)-most):]
 	var parts []string
 	for _, rollout := range slices.Backward(shown) {
-		parts = append(parts, rollout.markdown((forge.MaxComment-8000)/len(shown)))
-	}
-	if slices.ContainsFunc(all, func(r Rollout) bool { return r.Has(release.Held) }) && len(approvals) > 0 {
-		parts[0] += "\n" + Some(approvals, 10, "more cluster") + "\n"
+		notice := ""
+		if rollout.Has(release.Held) {
+			notice, approvals = Some(approvals, 10, "more cluster"), nil
+		}
+		parts = append(parts, rollout.markdown(notice, (forge.MaxComment-4000)/len(shown)))
 	}
 	return RolloutMarker + strings.Join(parts, "\n---\n\n")
 }
 
-func (r Rollout) markdown(room int) string {
+func (r Rollout) markdown(notice string, room int) string {
 	var out strings.Builder
 	if r.Kind == release.Push {
 		fmt.Fprintf(&out, "### Slipway rollout: %s\n\nFor commit %s.", r.Summary(), Code(Short(r.Commit)))
@@ -90,7 +93,10 @@ func (r Rollout) markdown(room int) string {
 	if r.URL != "" {
 		fmt.Fprintf(&out, " [Follow it](%s).", r.URL)
 	}
-	if out.WriteString("\n\n"); r.Problem != "" {
+	if out.WriteString("\n\n"); notice != "" {
+		out.WriteString(notice + "\n\n")
+	}
+	if r.Problem != "" {
 		out.WriteString(Block(r.Problem) + "\n")
 	}
 	var rows, details, written []string
@@ -99,7 +105,7 @@ func (r Rollout) markdown(room int) string {
 			if t.State != state.State {
 				continue
 			}
-			where, why := Code(t.Name+" on "+t.Cluster), Prose(t.Detail)
+			where, why := where(t.Name, t.Cluster), Prose(strings.TrimPrefix(t.Detail, r.Label+" is "))
 			if heading := t.heading(); heading != "" {
 				why, details = "see below", append(details, where+" "+heading+"\n\n"+Block(t.Detail)+"\n")
 			} else if hint := t.hint(); hint != "" {
@@ -115,7 +121,7 @@ func (r Rollout) markdown(room int) string {
 	if len(rows) > 0 {
 		table, _ := fit(rows, room/3, "more target")
 		causes, _ := fit(details, room/3, "more cause")
-		out.WriteString("| Target | Cluster | State | |\n|---|---|---|---|\n" + table + "\n" + causes)
+		out.WriteString("| Target | Cluster | State | Why |\n|---|---|---|---|\n" + table + "\n" + causes)
 	}
 	if len(written) > 0 {
 		list, _ := fit(written, room/3, "more target")
@@ -153,13 +159,10 @@ func Block(text string) string {
 	return fenced
 }
 
-// Some joins at most limit lines of a Markdown list, and says how many it left out.
+// Some joins at most limit lines as paragraphs, and says how many it left out.
 func Some(lines []string, limit int, noun string) string {
 	if len(lines) > limit {
-		lines = append(lines[:limit:limit], "- and "+Plural(len(lines)-limit, noun))
+		lines = append(lines[:limit:limit], "And "+Plural(len(lines)-limit, noun)+".")
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n\n")
 }
-
-// Plural returns a count with its noun.
-func Plural(n int, noun string) string { return plural(n, noun) }

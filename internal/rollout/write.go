@@ -86,7 +86,10 @@ func (r *Rollout) carryOut(ctx context.Context, change *differ.Change) error {
 		if stored, err = endpoint.Update(ctx, step.Whole, metav1.UpdateOptions{FieldManager: kube.Manager}); err == nil {
 			manifest = manifest.DeepCopy()
 			manifest.SetResourceVersion(stored.GetResourceVersion())
-			err = apply(ctx)
+			// The PUT has made the change. The apply only takes the fields over, which the server may refuse.
+			if err = apply(ctx); kube.FieldCauses(err) != nil {
+				err = nil
+			}
 		}
 	default:
 		err = apply(ctx)

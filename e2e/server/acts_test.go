@@ -1,0 +1,209 @@
+package server_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/report"
+)
+
+const staging, production = "staging", "production"
+
+func (s *story) git(args ...string) string {
+	s.Helper()
+	out, err := s.clone.Git(args...)
+	s.must(err)
+	return out
+}
+
+func (s *story) write(name, text string) { s.must(s.clone.Write(name, text)) }
+
+func (s *story) remove(name string) { s.must(os.RemoveAll(filepath.Join(s.clone.Dir, name))) }
+
+// edit changes an application's manifest on some stages.
+func (s *story) edit(app, old, replacement string, stages ...string) {
+	s.Helper()
+	for _, stage := range stages {
+		s.must(s.clone.Edit("apps/"+app+"/"+stage+"/app.yaml", old, replacement))
+	}
+}
+
+func (s *story) commit() string {
+	s.Helper()
+	s.branches++
+	commit, err := s.clone.Commit(fmt.Sprint("Change ", s.branches))
+	s.must(err)
+	return commit
+}
+
+// change is a pull request.
+type change struct {
+	*story
+	number       int
+	branch, head string
+}
+
+// open proposes the clone's edits, and takes the clone back to main.
+func (s *story) open() *change {
+	s.Helper()
+	c := &change{story: s, head: s.commit()}
+	c.branch = fmt.Sprint("change-", s.branches)
+	s.git("push", "-q", s.host.PushURL(s.repo, author), "HEAD:refs/heads/"+c.branch)
+	var err error
+	c.number, err = s.host.OpenPull(s.repo, author, c.branch, "Change the applications")
+	s.must(err)
+	s.toMain()
+	return c
+}
+
+func (s *story) toMain() string {
+	s.git("fetch", "-q", s.host.PushURL(s.repo, author), "main")
+	s.git("reset", "-q", "--hard", "FETCH_HEAD")
+	return s.git("rev-parse", "HEAD")
+}
+
+// pushMain pushes the clone's edits straight to the branch.
+func (s *story) pushMain(login string) string {
+	commit := s.commit()
+	s.git("push", "-qf", s.host.PushURL(s.repo, login), "HEAD:refs/heads/main")
+	return commit
+}
+
+// push adds a commit with what edit does.
+func (c *change) push(login string, edit func()) {
+	c.git("reset", "-q", "--hard", c.head)
+	edit()
+	c.head = c.commit()
+	c.git("push", "-qf", c.host.PushURL(c.repo, login), "HEAD:refs/heads/"+c.branch)
+	c.toMain()
+}
+
+// merge returns the branch's new tip.
+func (c *change) merge(how string) string {
+	c.Helper()
+	c.must(c.host.Merge(c.repo, writer, c.number, how))
+	return c.toMain()
+}
+
+// own returns the bot's comments that start with prefix.
+func (c *change) own(prefix string) (bodies []string) {
+	c.Helper()
+	comments, err := c.host.Comments(c.repo, c.number)
+	c.must(err)
+	for _, comment := range comments {
+		if comment.Own && strings.HasPrefix(comment.Body, prefix) {
+			bodies = append(bodies, comment.Body)
+		}
+	}
+	return bodies
+}
+
+// await waits for the one comment that starts with prefix to hold every text, and returns it.
+func (c *change) await(prefix string, texts ...string) string {
+	c.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(150 * time.Millisecond) {
+		bodies := c.own(prefix)
+		c.expect(len(bodies) <= 1, "there are %d comments that start with %s", len(bodies), prefix)
+		if len(bodies) == 1 && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(bodies[0], text) }) {
+			return bodies[0]
+		}
+		c.expect(time.Now().Before(deadline), "no comment holds %q. The bot wrote:\n%s", texts, strings.Join(c.own(""), "\n=====\n"))
+	}
+}
+
+// planned waits for the plan of the head.
+func (c *change) planned(texts ...string) string {
+	c.Helper()
+	return c.await(report.PlanMarker, append(texts, report.Short(c.head))...)
+}
+
+func (c *change) rolled(texts ...string) string {
+	c.Helper()
+	return c.await(report.RolloutMarker, texts...)
+}
+
+func (c *change) say(login, text string) int64 {
+	c.Helper()
+	id, err := c.host.Comment(c.repo, login, c.number, text)
+	c.must(err)
+	return id
+}
+
+// ask comments, and waits for an answer that holds every text.
+func (c *change) ask(login, command string, texts ...string) string {
+	c.Helper()
+	return c.await(fmt.Sprintf("<!-- slipway:reply %d ", c.say(login, command)), texts...)
+}
+
+// status waits for a status whose description holds text.
+func (s *story) status(commit, name string, state forge.State, text string) forge.Status {
+	s.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(150 * time.Millisecond) {
+		all, err := s.host.Statuses(s.repo, commit)
+		s.must(err)
+		if got := all["slipway/"+name]; got.State == state && strings.Contains(got.Description, text) {
+			return got
+		}
+		s.expect(time.Now().Before(deadline), "slipway/%s is not %s with %q: %v", name, state, text, all)
+	}
+}
+
+// deployment returns nil for one that does not exist.
+func (s *story) deployment(app, stage string) *appsv1.Deployment {
+	s.Helper()
+	live, err := cluster.Client.AppsV1().Deployments(s.name+"-"+stage).Get(s.Context(), app, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	s.must(err)
+	return live
+}
+
+func (s *story) tag(app, stage string) string {
+	s.Helper()
+	live := s.deployment(app, stage)
+	if live == nil {
+		return "gone"
+	}
+	_, tag, _ := strings.Cut(live.Spec.Template.Spec.Containers[0].Image, ":")
+	return tag
+}
+
+func (s *story) runs(app, stage, tag string) {
+	s.Helper()
+	s.expect(s.tag(app, stage) == tag, "%s on %s is at %s, not %s", app, stage, s.tag(app, stage), tag)
+}
+
+func (s *story) reaches(app, stage, tag string) {
+	s.Helper()
+	s.until(app+" at "+tag+" on "+stage, func() bool { return s.tag(app, stage) == tag })
+}
+
+// in runs kubectl in a stage's namespace.
+func (s *story) in(stage string, args ...string) string {
+	s.Helper()
+	return s.kubectl(append([]string{"-n", s.name + "-" + stage}, args...)...)
+}
+
+func (s *story) lacks(text string, parts ...string) {
+	s.Helper()
+	for _, part := range parts {
+		s.expect(!strings.Contains(text, part), "%q is in:\n%.3000s", part, text)
+	}
+}
+
+func (s *story) holds(text string, parts ...string) {
+	s.Helper()
+	for _, part := range parts {
+		s.expect(strings.Contains(text, part), "%q is not in:\n%s", part, text)
+	}
+}

@@ -1,0 +1,153 @@
+package server_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/slipway-bot/slipway/internal/config"
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/sandbox"
+)
+
+func TestFailureStopsLaterClustersAndRollsBack(t *testing.T) {
+	s := newStory(t, func(s *story) { s.bot.Config.Clusters[0].HealthTimeout = 10 * time.Second }).start()
+	configMaps := func() int { return strings.Count(s.in(staging, "get", "configmaps", "-oname"), "configmap/web-") }
+	s.edit("web", "web:1.0", "web:2.0"+sandbox.CrashingImage, staging, production)
+	s.must(s.clone.Edit("apps/web/staging/kustomization.yaml", "calm", "wild"))
+	bad := s.open()
+	bad.planned("edit <code>ConfigMap")
+	tip := bad.merge("squash")
+	bad.rolled("waiting for health")
+
+	// The wait keeps no other target waiting.
+	s.edit("old", "old:1.0", "old:1.1", staging, production)
+	s.status(s.pushMain(author), "rollout", forge.Success, "2 targets done; earlier pushes are unfinished")
+
+	bad.rolled("1 target failed, 1 target waiting", "not healthy after 10s", "CrashLoopBackOff", "exit code 1", "not healthy on staging")
+	s.status(tip, "rollout", forge.Failure, "")
+	s.runs("web", production, "1.0")
+	s.expect(configMaps() == 2, "the old ConfigMap was pruned before health")
+
+	bad.ask(reader, "/slipway rollback", "cannot write")
+	bad.ask(author, "/slipway rollback", "accepted for 1 target on `staging`")
+	bad.rolled("Slipway rollback: 1 target done", "rolled back")
+	s.runs("web", staging, "1.0")
+	s.expect(configMaps() == 1, "the rollback left the new ConfigMap")
+
+	// The next merge does not ship the fault again, until someone resumes.
+	s.edit("web", "web:2.0"+sandbox.CrashingImage, "web:2.1", staging, production)
+	fix := s.open()
+	fix.planned("is **paused**")
+	fix.merge("squash")
+	fix.rolled("1 target paused")
+	s.runs("web", staging, "1.0")
+	s.runs("web", production, "1.0")
+	fix.ask(writer, "/slipway resume staging", "accepted")
+	fix.rolled("2 targets done")
+	s.runs("web", production, "2.1")
+	s.status(tip, "rollout", forge.Success, "")
+}
+
+func TestCommandsObeyThePolicy(t *testing.T) {
+	s := newStory(t, approvals(config.Approvals{Count: 2})).start()
+	s.in(production, "set", "image", "deployment/web", "main=registry.example/web:by-hand")
+	s.in(production, "delete", "secret/web")
+	s.write("README.md", "A place for commands.\n")
+	pull := s.open()
+	s.status(pull.head, "plan", forge.Success, "")
+	pull.ask(writer, "/slipway sync", "has no target there")
+	pull.ask(writer, "/slipway sync apps/web/prodution", "did you mean `apps/web/production`")
+	pull.ask(author, "/slipway sync apps/web/production", "one of the change's authors")
+	pull.ask(writer, "/slipway sync apps/web/production", "1 more")
+	pull.ask(writer, "/slipway sync apps/web/production", "1 more")
+	s.runs("web", production, "by-hand")
+	pull.ask(second, "/slipway sync apps/web/production", "accepted")
+	pull.rolled("Slipway sync: 1 target done", "created Secret", "updated Deployment")
+	s.runs("web", production, "1.0")
+
+	// A permanent error waits for a retry.
+	s.write("apps/new/staging/app.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: new, namespace: "+s.name+"-later}\n")
+	early := s.open()
+	early.planned("not found")
+	early.ask(author, "/slipway pause", "accepted")
+	early.merge("squash")
+	early.rolled("1 target paused")
+	early.ask(author, "/slipway resume", "accepted")
+	early.rolled("1 target failed", "not found")
+	s.kubectl("create", "namespace", s.name+"-later")
+	early.ask(author, "/slipway retry", "accepted")
+	early.rolled("1 target done")
+}
+
+func TestLostWebhooksCostOnlyTime(t *testing.T) {
+	onBoth(t, func(t *testing.T, host option) {
+		s := newStory(t, host, oneApproval, func(s *story) { s.bot.Config.PollInterval = time.Second }).publish(true).serve()
+		s.edit("web", "web:1.0", "web:1.1", staging, production)
+		pull := s.open()
+		pull.planned("web:1.1")
+		pull.merge("merge")
+		pull.rolled("1 target held, 1 target done")
+		pull.ask(writer, "/slipway approve", "Approved")
+		s.reaches("web", production, "1.1")
+	})
+}
+
+func TestReplacementIsFinishedAfterAKill(t *testing.T) {
+	s := newStory(t, oneApproval).start()
+	s.in(production, "scale", "deployment/web", "--replicas=3")
+	s.in(production, "patch", "deployment/web", "--type=merge", `-p={"metadata":{"finalizers":["example.com/slow"]}}`)
+	s.edit("web", "web-one", "web-two", production)
+	pull := s.open()
+	pull.planned("example.com/slow")
+	pull.ask(writer, "/slipway approve --destroy", "Approved")
+	pull.merge("squash")
+	pull.rolled("waits for the finalizer example.com/slow")
+
+	// Neither a withdrawn approval nor an unapproved push may leave the object deleted.
+	pull.ask(writer, "/slipway unapprove", "taken back")
+	s.bot.Kill()
+	s.edit("web", "web:1.0", "web:6.6", production)
+	later := s.pushMain(author)
+	s.in(production, "patch", "deployment/web", "--type=merge", `-p={"metadata":{"finalizers":null}}`)
+	s.reaches("web", production, "gone")
+	s.serve().reaches("web", production, "1.0")
+	live := s.deployment("web", production)
+	s.expect(live.Spec.Selector.MatchLabels["app"] == "web-two" && *live.Spec.Replicas == 3, "the replacement is wrong: %v", live.Spec)
+	s.status(later, "rollout", forge.Pending, "Held")
+}
+
+func TestRevertUndoesAnUnfinishedRollout(t *testing.T) {
+	s := newStory(t).start()
+	s.edit("web", `web:1.0", `, `web:1.1`+sandbox.StuckImage+`", args: [extra], `, staging)
+	s.addApp("new", staging)
+	s.edit("new", "new:1.0", "new:1.0"+sandbox.StuckImage, staging)
+	stuck := s.pushMain(author)
+	s.reaches("web", staging, "1.1"+sandbox.StuckImage)
+	s.reaches("new", staging, "1.0"+sandbox.StuckImage)
+
+	s.must(s.bot.Signal(syscall.SIGTERM))
+	s.expect(s.bot.Wait() == 0, "SIGTERM did not end the server cleanly")
+	s.git("revert", "--no-commit", stuck)
+	revert := s.pushMain(author)
+	s.serve().status(revert, "rollout", forge.Success, "2 targets done")
+	s.runs("new", staging, "gone")
+	container := s.deployment("web", staging).Spec.Template.Spec.Containers[0]
+	s.expect(strings.HasSuffix(container.Image, ":1.0") && container.Args == nil, "the revert left %v", container)
+}
+
+func TestLostStoreIsSeededFromTheLastGreenRollout(t *testing.T) {
+	s := newStory(t).start()
+	s.edit("web", "web:1.0", "web:1.1", staging)
+	s.status(s.pushMain(author), "rollout", forge.Success, "")
+	s.bot.Kill()
+	s.must(os.RemoveAll(filepath.Join(s.bot.Dir, "data")))
+	s.remove("apps/old/staging")
+	missed := s.pushMain(author)
+	s.serve().status(missed, "rollout", forge.Success, "1 target done")
+	s.runs("old", staging, "gone")
+	s.lacks(s.history(), "/web")
+}

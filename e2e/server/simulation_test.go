@@ -1,0 +1,276 @@
+package server_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http/httptest"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/report"
+	"github.com/slipway-bot/slipway/internal/sandbox"
+	"github.com/slipway-bot/slipway/internal/sandbox/githubsim"
+)
+
+var (
+	seed  = flag.Uint64("seed", 1, "the simulations' seed")
+	steps = flag.Int("steps", 60, "how many things people do in a simulation")
+)
+
+var simulatedApps = []string{"a", "b", "c"}
+
+// simulation is people who work at random while everything around the server fails.
+type simulation struct {
+	*story
+	*chaos
+	model
+	people *rand.Rand // apart from chaos, so that a seed always gives the same deeds
+	bots   []*sandbox.Bot
+	// blows are the faults that strike between deeds.
+	blows  map[string]func()
+	pulls  []*simulatedPull
+	values int
+}
+
+type simulatedPull struct {
+	*change
+	open bool
+	// sighted are the commits whose plan shows its present changes to production.
+	sighted  []string
+	approved *time.Time
+}
+
+func TestSimulation(t *testing.T) { newSimulation(t).run() }
+
+func newSimulation(t *testing.T, options ...option) *simulation {
+	s := &simulation{
+		story:  newStory(t, append([]option{onGitHub, oneApproval}, options...)...),
+		chaos:  &chaos{random: rand.New(rand.NewPCG(*seed, 1)), faults: map[string]int{}},
+		people: rand.New(rand.NewPCG(*seed, 2)),
+		model:  model{history: map[string][]step{}},
+	}
+	limits := githubsim.DefaultLimits()
+	limits.Requests, limits.Writes = 1e6, 1e6
+	s.github.SetLimits(limits)
+	forgeProxy := httptest.NewServer(s.flaky("forge", s.host.URL(), 2, nil))
+	clusterProxy := httptest.NewTLSServer(s.flaky("cluster", cluster.Config.Host, 4, s.observe))
+	t.Cleanup(forgeProxy.Close)
+	t.Cleanup(clusterProxy.Close)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	s.must(cluster.WriteKubeconfig(kubeconfig, &rest.Config{Host: clusterProxy.URL, BearerToken: cluster.Config.BearerToken}))
+	settings := &s.bot.Config
+	settings.PollInterval, settings.Forges[0].URL = 3*time.Second, forgeProxy.URL
+	settings.Clusters[0].Kubeconfig, settings.Clusters[1].Kubeconfig = kubeconfig, kubeconfig
+
+	s.bots = []*sandbox.Bot{s.bot}
+	s.blows = map[string]func(){"kill -9": func() {
+		bot := s.bots[s.intn(len(s.bots))]
+		bot.Kill()
+		s.must(bot.Start(t.Context()))
+	}}
+	return s
+}
+
+func (s *simulation) run() {
+	s.remove("apps")
+	rules := "targets:\n"
+	for _, stage := range []string{staging, production} {
+		rules += fmt.Sprintf("  - {path: apps/*/%[1]s, cluster: %[1]s, namespace: %[2]s-%[1]s}\n", stage, s.name)
+	}
+	s.write(".slipway.yaml", rules)
+	s.publish(true).serve()
+	var servers []string
+	for _, bot := range s.bots {
+		if bot != s.bot {
+			s.must(bot.Start(s.Context()))
+		}
+		servers = append(servers, bot.URL())
+	}
+	relay := httptest.NewServer(s.relay(servers))
+	s.Cleanup(relay.Close)
+	s.must(s.host.AddHook(s.repo, relay.URL, hookSecret))
+	s.noteLanding(s.toMain(), 0, nil)
+
+	for range *steps {
+		s.act()
+		time.Sleep(time.Duration(s.intn(400)) * time.Millisecond)
+		for _, name := range slices.Sorted(maps.Keys(s.blows)) {
+			if s.strikes(name, 12/len(s.blows)) {
+				s.blows[name]()
+			}
+		}
+	}
+	faults := s.stop()
+	s.until("each target to equal its branch or be visibly held", func() bool { return len(s.astray(s.visiblyHeld)) == 0 })
+	held := len(s.astray(nil))
+	s.until("everything to roll out once it is approved", func() bool {
+		s.approveAll()
+		return len(s.astray(nil)) == 0
+	})
+	s.expect(len(s.unapproved()) == 0, "unapproved writes: %s", strings.Join(s.unapproved(), "; "))
+	s.expect(len(s.writes) > 0, "nothing was written to production, so nothing was tested")
+	for _, pull := range s.pulls {
+		s.expect(len(pull.own(report.PlanMarker)) <= 1 && len(pull.own(report.RolloutMarker)) <= 1, "pull request %d has a comment twice", pull.number)
+	}
+	total := 0
+	for _, n := range faults {
+		total += n
+	}
+	s.Logf("seed %d: %d deeds, %d pull requests, %d writes to production, %d targets held at the end, %d faults: %v",
+		*seed, *steps, len(s.pulls), len(s.writes), held, total, faults)
+}
+
+// act does one thing that people do.
+func (s *simulation) act() {
+	open := slices.DeleteFunc(slices.Clone(s.pulls), func(p *simulatedPull) bool { return !p.open })
+	deed := s.people.IntN(100)
+	if len(open) == 0 || deed < 15 {
+		s.scribble(staging, production)
+		s.propose()
+		return
+	}
+	switch pull := open[s.people.IntN(len(open))]; {
+	case deed < 22:
+		pull.push(author, func() { s.scribble(staging) })
+		pull.sighted = append(pull.sighted, pull.head)
+	case deed < 28:
+		pull.push(author, func() { s.scribble(production) })
+		pull.sighted, pull.approved = []string{pull.head}, new(time.Time)
+	case deed < 58:
+		s.approve(s.pulls[max(0, len(s.pulls)-1-s.people.IntN(5))])
+	case deed < 64:
+		pull.say([]string{author, reader}[s.people.IntN(2)], "/slipway approve")
+	case deed < 90:
+		pull.open = false
+		if s.host.Merge(s.repo, writer, pull.number, []string{"merge", "squash", "rebase"}[s.people.IntN(3)]) != nil { // it conflicts
+			s.must(s.host.ClosePull(s.repo, author, pull.number))
+			return
+		}
+		pull.sighted = append(pull.sighted, s.toMain())
+		s.noteLanding(s.toMain(), pull.number, pull.approved)
+	case deed < 97:
+		if _, err := s.clone.Git("restore", "--source=HEAD~1", "--staged", "--worktree", "apps"); err == nil && s.git("status", "--porcelain") != "" {
+			s.propose() // a revert
+		}
+	default:
+		s.scribble(staging, production)
+		s.noteLanding(s.pushMain(author), 0, new(time.Time))
+	}
+}
+
+func (s *simulation) propose() {
+	pull := s.open()
+	s.pulls = append(s.pulls, &simulatedPull{change: pull, open: true, sighted: []string{pull.head}, approved: new(time.Time)})
+}
+
+// scribble creates, changes or deletes a ConfigMap. The immutable ones can only be replaced.
+func (s *simulation) scribble(stages ...string) {
+	app, n, removes := simulatedApps[s.people.IntN(len(simulatedApps))], s.people.IntN(4), s.people.IntN(4) == 0
+	for _, stage := range stages {
+		file := fmt.Sprintf("apps/%s/%s/%d.yaml", app, stage, n)
+		if _, err := os.Stat(filepath.Join(s.clone.Dir, file)); err == nil && removes {
+			s.remove(file)
+			continue
+		}
+		s.values++
+		s.write(file, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s-%d}, immutable: %t, data: {v: value-%d}}\n", app, n, n < 2, s.values))
+	}
+}
+
+// approve has a writer approve. It counts in the model only if the right plan is in sight.
+func (s *simulation) approve(pull *simulatedPull) {
+	asked := time.Now()
+	pull.say(writer, "/slipway approve")
+	shown := strings.Join(pull.own(report.PlanMarker), "")
+	if pull.approved.IsZero() && slices.ContainsFunc(pull.sighted, func(commit string) bool { return strings.Contains(shown, "For commit `"+report.Short(commit)) }) {
+		*pull.approved = asked
+	}
+}
+
+func (s *simulation) approveAll() {
+	done := map[string]bool{}
+	for _, target := range s.astray(nil) {
+		for _, landed := range s.history[target][1:] {
+			if done[landed.commit] || s.rollout(landed.commit).State == forge.Success {
+				continue
+			}
+			done[landed.commit] = true
+			if landed.pull != 0 {
+				s.approve(s.pulls[slices.IndexFunc(s.pulls, func(p *simulatedPull) bool { return p.number == landed.pull })])
+			} else if strings.HasPrefix(s.rollout(landed.commit).Description, "Held") {
+				s.pulls[0].ask(writer, "/slipway plan "+landed.commit)
+				// Pushes that no webhook told apart are shown, and approved, as one.
+				for _, steps := range s.history {
+					for i := slices.IndexFunc(steps, func(other step) bool { return other.commit == landed.commit }); i > 0; i-- {
+						if steps[i].pull == 0 && steps[i].approved.IsZero() {
+							*steps[i].approved = time.Now()
+						}
+					}
+				}
+				s.pulls[0].ask(writer, "/slipway approve "+landed.commit)
+			}
+		}
+	}
+	if len(done) > 0 {
+		time.Sleep(3 * time.Second)
+	}
+}
+
+func (s *simulation) rollout(commit string) forge.Status {
+	statuses, err := s.host.Statuses(s.repo, commit)
+	s.must(err)
+	return statuses["slipway/rollout"]
+}
+
+func (s *simulation) noteLanding(commit string, pull int, approved *time.Time) {
+	for _, app := range simulatedApps {
+		for _, stage := range []string{staging, production} {
+			target, now := path.Join("apps", app, stage), contents{}
+			files, _ := filepath.Glob(filepath.Join(s.clone.Dir, target, "*.yaml"))
+			for _, file := range files {
+				text, err := os.ReadFile(file)
+				s.must(err)
+				now[app+"-"+strings.TrimSuffix(filepath.Base(file), ".yaml")] = string(valueInBody.Find(text))
+			}
+			if steps := s.history[target]; len(steps) == 0 || !maps.Equal(steps[len(steps)-1].after, now) {
+				s.history[target] = append(steps, step{commit, now, approved, pull})
+			}
+		}
+	}
+}
+
+// astray lists the targets that differ from the branch and have no excuse.
+func (s *simulation) astray(excused func(target string) bool) (targets []string) {
+	for target, steps := range s.history {
+		list, err := cluster.Client.CoreV1().ConfigMaps(s.name+"-"+path.Base(target)).List(s.Context(), metav1.ListOptions{})
+		s.must(err)
+		live := contents{}
+		for _, item := range list.Items {
+			if strings.HasPrefix(item.Name, path.Base(path.Dir(target))+"-") {
+				live[item.Name] = item.Data["v"]
+			}
+		}
+		if !maps.Equal(live, steps[len(steps)-1].after) && (excused == nil || !excused(target)) {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// visiblyHeld reports whether the status of the last commit that changed a target says that it is held.
+func (s *simulation) visiblyHeld(target string) bool {
+	steps := s.history[target]
+	status := s.rollout(steps[len(steps)-1].commit)
+	return path.Base(target) == production && status.State == forge.Pending && strings.Contains(strings.ToLower(status.Description), "held")
+}
