@@ -32,9 +32,9 @@ type write struct {
 
 // model is what the simulation knows to be true, apart from the server.
 type model struct {
-	mu      sync.Mutex
-	history map[string][]step // by target; the first step is the start
-	writes  []write
+	mu     sync.Mutex
+	landed map[string][]step // by target; the first step is the start
+	writes []write
 }
 
 var valueInBody = regexp.MustCompile(`value-\d+`)
@@ -69,7 +69,7 @@ func (m *model) unapproved() (faults []string) {
 	defer m.mu.Unlock()
 	for _, w := range m.writes {
 		app, _, _ := strings.Cut(w.name, "-")
-		history := m.history[path.Join("apps", app, production)]
+		history := m.landed[path.Join("apps", app, production)]
 		explained := false
 		for j, ok := range allowed(history, w.at) {
 			differs := func(earlier step) bool { return earlier.after[w.name] != history[j].after[w.name] }

@@ -58,7 +58,7 @@ func newSimulation(t *testing.T, options ...option) *simulation {
 		story:  newStory(t, append([]option{onGitHub, oneApproval}, options...)...),
 		chaos:  &chaos{random: rand.New(rand.NewPCG(*seed, 1)), faults: map[string]int{}},
 		people: rand.New(rand.NewPCG(*seed, 2)),
-		model:  model{history: map[string][]step{}},
+		model:  model{landed: map[string][]step{}},
 	}
 	limits := githubsim.DefaultLimits()
 	limits.Requests, limits.Writes = 1e6, 1e6
@@ -201,7 +201,7 @@ func (s *simulation) approve(pull *simulatedPull) {
 func (s *simulation) approveAll() {
 	done := map[string]bool{}
 	for _, target := range s.astray(nil) {
-		for _, landed := range s.history[target][1:] {
+		for _, landed := range s.landed[target][1:] {
 			if done[landed.commit] || s.rollout(landed.commit).State == forge.Success {
 				continue
 			}
@@ -211,7 +211,7 @@ func (s *simulation) approveAll() {
 			} else if strings.HasPrefix(s.rollout(landed.commit).Description, "Held") {
 				s.pulls[0].ask(writer, "/slipway plan "+landed.commit)
 				// Pushes that no webhook told apart are shown, and approved, as one.
-				for _, steps := range s.history {
+				for _, steps := range s.landed {
 					for i := slices.IndexFunc(steps, func(other step) bool { return other.commit == landed.commit }); i > 0; i-- {
 						if steps[i].pull == 0 && steps[i].approved.IsZero() {
 							*steps[i].approved = time.Now()
@@ -243,8 +243,8 @@ func (s *simulation) noteLanding(commit string, pull int, approved *time.Time) {
 				s.must(err)
 				now[app+"-"+strings.TrimSuffix(filepath.Base(file), ".yaml")] = string(valueInBody.Find(text))
 			}
-			if steps := s.history[target]; len(steps) == 0 || !maps.Equal(steps[len(steps)-1].after, now) {
-				s.history[target] = append(steps, step{commit, now, approved, pull})
+			if steps := s.landed[target]; len(steps) == 0 || !maps.Equal(steps[len(steps)-1].after, now) {
+				s.landed[target] = append(steps, step{commit, now, approved, pull})
 			}
 		}
 	}
@@ -252,7 +252,7 @@ func (s *simulation) noteLanding(commit string, pull int, approved *time.Time) {
 
 // astray lists the targets that differ from the branch and have no excuse.
 func (s *simulation) astray(excused func(target string) bool) (targets []string) {
-	for target, steps := range s.history {
+	for target, steps := range s.landed {
 		list, err := cluster.Client.CoreV1().ConfigMaps(s.name+"-"+path.Base(target)).List(s.Context(), metav1.ListOptions{})
 		s.must(err)
 		live := contents{}
@@ -270,7 +270,7 @@ func (s *simulation) astray(excused func(target string) bool) (targets []string)
 
 // visiblyHeld reports whether the status of the last commit that changed a target says that it is held.
 func (s *simulation) visiblyHeld(target string) bool {
-	steps := s.history[target]
+	steps := s.landed[target]
 	status := s.rollout(steps[len(steps)-1].commit)
 	return path.Base(target) == production && status.State == forge.Pending && strings.Contains(strings.ToLower(status.Description), "held")
 }
