@@ -47,6 +47,8 @@ type pass struct {
 	landings map[int64]store.Landing
 	consents map[int64]release.Consent
 	audited  []*store.Entry // the writes under way
+	// unsettled is set if a step must be decided again.
+	unsettled bool
 }
 
 // track is a target that has unfinished work.
@@ -220,6 +222,9 @@ func (p *pass) laterClusters() (jobs []store.Job) {
 
 // again returns how long until a target needs the next pass, or 0 if only news can move them.
 func (p *pass) again() (wait time.Duration) {
+	if p.unsettled {
+		wait = time.Second
+	}
 	for _, t := range p.tracks {
 		switch goal := t.goal(); {
 		case goal == nil:

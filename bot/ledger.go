@@ -52,6 +52,11 @@ func (p *pass) prepare(ctx context.Context, tracks []*track) error {
 	if err := plan.Render(ctx, moves, nil); err != nil {
 		return err
 	}
+	for _, t := range tracks {
+		if err := p.recheck(ctx, t); err != nil {
+			return err
+		}
+	}
 	rows, err := p.store.Ledger(ctx, p.id, p.cluster, paths)
 	if err != nil {
 		return err

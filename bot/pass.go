@@ -50,7 +50,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.prepare(ctx, running); err != nil {
 		return err
 	}
-	p.stopFaulty(running)
+	p.stopFaulty(p.active())
 	// A target that only waits for its health costs no more than that look.
 	if err := p.checkHealth(ctx); err != nil || len(p.active()) == 0 {
 		return err
@@ -79,7 +79,7 @@ func (p *pass) run(ctx context.Context) error {
 
 // diff plans the active targets, knowing what the others have and will have.
 func (p *pass) diff(ctx context.Context) (site plan.Site, _ error) {
-	if err := p.prepare(ctx, p.where(func(t *track) bool { return !t.Run })); err != nil {
+	if err := p.prepare(ctx, p.where(func(t *track) bool { return t.move == nil })); err != nil {
 		return site, err
 	}
 	if err := errors.Join(p.recall(ctx), p.protectReturning(ctx, p.active())); err != nil {

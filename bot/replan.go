@@ -125,7 +125,7 @@ func (p *pull) mergedProposal(ctx context.Context) (*proposal, error) {
 	shown := p.record.Preview
 	if slices.ContainsFunc(works, func(w store.Work) bool {
 		differs := shown.Clusters[w.Cluster].Fingerprint != p.merge.Fingerprints[w.Cluster] || shown.Unplannable
-		return (w.State == release.Held && differs && (shown.Head != p.merge.After || shown.Base != p.merge.Before || shown.Made.Before(p.merge.At))) ||
+		return (w.State == release.Held && differs && (shown.Head != p.merge.After || shown.Base != p.merge.Before || shown.Made.Before(p.merge.Checked))) ||
 			(w.State != release.Done && shown.Stale)
 	}) {
 		return &proposal{base: p.merge.Before, head: p.merge.After, landed: true}, err

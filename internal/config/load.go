@@ -68,8 +68,13 @@ func (f *file) server(s *Server) {
 	}
 	s.Key = f.secret("", -1, "key", s.KeyFile, s.KeyEnv)
 	if (s.Key != "" || s.DatabaseURL != "") && len(s.Key) < minKeyLength {
-		f.fault("", -1, "keyFile or keyEnv must give a key of %d characters or more, the same for every replica: "+
+		f.fault("keyEnv", -1, "keyFile or keyEnv must give a key of %d characters or more, the same for every replica: "+
 			"make one with `openssl rand -hex 32`", minKeyLength)
+	}
+	for i, prefix := range s.AllowRemote {
+		if !isWebAddress(prefix) {
+			f.fault("allowRemote", i, "a prefix must start with https:// or http://, name a host and hold no password")
+		}
 	}
 	if len(s.Repositories) == 0 {
 		f.fault("repositories", -1, "list at least one repository under repositories")

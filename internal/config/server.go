@@ -25,6 +25,10 @@ type Server struct {
 	KeyEnv string `yaml:"keyEnv,omitempty"`
 	// PollInterval is how often repositories are checked for what a lost webhook would have told. The default is 1m.
 	PollInterval time.Duration `yaml:"pollInterval,omitempty"`
+	// AllowRemote lists the URL prefixes from which remote bases, files and Helm charts may come. By default none may.
+	AllowRemote []string `yaml:"allowRemote,omitempty"`
+	// EnableHelm lets kustomizations use helmCharts, through the helm program on PATH.
+	EnableHelm bool `yaml:"enableHelm,omitempty"`
 	// Forges are the git hosts.
 	Forges []Forge `yaml:"forges"`
 	// Clusters are the clusters that repositories may deploy to.

@@ -20,8 +20,9 @@ type Landing struct {
 	Commits []string `json:"commits,omitempty"`
 	// By is who gave a command, or pushed directly.
 	By string `json:"by,omitempty"`
-	// Fingerprints stand for its changes on each cluster.
+	// Fingerprints stand for its changes on each cluster. Checked is when one was last taken anew.
 	Fingerprints map[string]string `json:"fingerprints,omitempty"`
+	Checked      time.Time         `json:"checked,omitzero"`
 	// Problem says what of it cannot be rolled out at all.
 	Problem string `json:"problem,omitempty"`
 
@@ -58,9 +59,14 @@ func (q Queries) AddLanding(ctx context.Context, landing Landing, works []Work) 
 	return q.putWorks(ctx, works)
 }
 
-// PutLanding updates a landing's record.
-func (q Queries) PutLanding(ctx context.Context, landing Landing) error {
-	return q.exec(ctx, `UPDATE landings SET data = $3, news = news + 1 WHERE repo = $1 AND seq = $2`, landing.Repo, landing.Seq, asJSON(landing))
+// EditLanding changes a landing's record. In a transaction, no other edit comes between.
+func (q Queries) EditLanding(ctx context.Context, repo string, seq int64, edit func(*Landing)) error {
+	landing, err := first(list[Landing](ctx, q, `UPDATE landings SET news = news + 1 WHERE repo = $1 AND seq = $2 RETURNING data`, repo, seq))
+	if err != nil {
+		return err
+	}
+	edit(&landing)
+	return q.exec(ctx, `UPDATE landings SET data = $3 WHERE repo = $1 AND seq = $2`, repo, seq, asJSON(landing))
 }
 
 // Attribute gives a pull request the push that led to its merge commit, if that was taken for a direct one.
