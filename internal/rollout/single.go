@@ -1,0 +1,45 @@
+package rollout
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+// Put overwrites live with manifest. A manifest with a resourceVersion overwrites only that
+// version; one without overwrites whatever is there.
+func Put(ctx context.Context, endpoint dynamic.ResourceInterface, live, manifest *unstructured.Unstructured,
+	options metav1.UpdateOptions,
+) (*unstructured.Unstructured, error) {
+	if manifest.GetResourceVersion() != "" {
+		return endpoint.Update(ctx, manifest, options)
+	}
+	manifest = manifest.DeepCopy()
+	for try := 1; ; try++ {
+		manifest.SetResourceVersion(live.GetResourceVersion()) // custom resources take no update without one
+		stored, err := endpoint.Update(ctx, manifest, options)
+		if !apierrors.IsConflict(err) || try == writeTries {
+			return stored, err
+		}
+		if live, err = endpoint.Get(ctx, manifest.GetName(), metav1.GetOptions{}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Create posts manifest. For a definition it returns once the kind is served.
+func Create(ctx context.Context, endpoint dynamic.ResourceInterface, manifest *unstructured.Unstructured,
+	options metav1.CreateOptions,
+) (*unstructured.Unstructured, error) {
+	stored, err := endpoint.Create(ctx, manifest, options)
+	if err == nil && len(options.DryRun) == 0 && object.Of(manifest).GroupKind() == kube.CRD {
+		err = awaitEstablished(ctx, endpoint, manifest.GetName())
+	}
+	return stored, err
+}
