@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-bot/slipway/render/internal/job"
 	"github.com/slipway-bot/slipway/render/internal/memo"
+	"github.com/slipway-bot/slipway/render/internal/remote"
 	"github.com/slipway-bot/slipway/render/internal/scan"
 	"github.com/slipway-bot/slipway/render/internal/worker"
 )
@@ -27,7 +28,7 @@ var errClosed = errors.New("the render pool is closed")
 // and exits; otherwise it returns at once.
 func Worker() { worker.Main() }
 
-// Config sizes a Pool. Zero values stand for the defaults.
+// Config sets up a Pool. Zero values stand for the defaults.
 type Config struct {
 	// Workers is how many builds run at once. The default is one for each CPU, up to 4.
 	Workers int
@@ -35,7 +36,18 @@ type Config struct {
 	Timeout time.Duration
 	// MemoryLimit limits one worker, in bytes. The default is 1 GiB.
 	MemoryLimit int64
+	// AllowRemote holds the http and https URL prefixes that bases, files and charts may be fetched
+	// from, redirects included. They match on whole path segments. The default is none.
+	AllowRemote []string
+	// Helm lets helmCharts be rendered, by the helm program on PATH.
+	Helm bool
+	// CacheDir keeps up to 1 GiB of remote bases and chart archives. Fetched files and rendered
+	// objects may hold Secrets, and stay in memory. The default is a directory that Close removes.
+	CacheDir string
 }
+
+// CheckPrefix says why prefix cannot be in [Config.AllowRemote]. Such a prefix allows nothing.
+func CheckPrefix(prefix string) error { return remote.CheckPrefix(prefix) }
 
 // Pool holds the workers and the in-memory caches that its Sources share. It is safe for
 // concurrent use. Sources take turns at the workers, so a long queue does not starve a short one.

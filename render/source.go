@@ -20,6 +20,7 @@ package render
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -57,6 +58,8 @@ type Result struct {
 	// Objects are in kustomize's order. Whole numbers are int64.
 	Objects  []*unstructured.Unstructured
 	Warnings []string
+	// Remotes are sorted lines, each a remote reference and the commit or digest that it resolved to.
+	Remotes []string
 }
 
 // Error is a fault of the files, which the same inputs will give again. Other errors come from
@@ -67,6 +70,10 @@ type Error struct {
 
 // Error names the file by its path in the fs.FS, and what is wrong with it.
 func (e *Error) Error() string { return e.text }
+
+// ErrRemoteDown is wrapped by the error of a build whose remote base, file or chart cannot be
+// fetched for now. That error has a method Transient, which returns true.
+var ErrRemoteDown = errors.New("a remote is down")
 
 // Source prepares to render fsys, which must not change while the Source is in use.
 //
@@ -79,6 +86,10 @@ func (e *Error) Error() string { return e.text }
 func (p *Pool) Source(fsys fs.FS) *Source {
 	return &Source{pool: p, tree: scan.NewTree(fsys, p.scans)}
 }
+
+// Floats reports whether anything that the Source has resolved so far could move, so that another
+// Source of the same files could render differently. Only a full commit id cannot.
+func (s *Source) Floats() bool { return s.tree.Floats() }
 
 // Inputs finds what dir's build depends on without building it, erring toward too much.
 // Broken and missing files are no error here; Build reports them.

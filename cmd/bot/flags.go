@@ -15,6 +15,7 @@ func directoryFlag(cmd *cobra.Command, dir *string) {
 // cloneFlags are those of the commands that work on a clone and its clusters.
 func cloneFlags(cmd *cobra.Command, options *local.Options) {
 	directoryFlag(cmd, &options.Dir)
+	remoteFlags(cmd, &options.Render)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Head, "head", "", "the `REF` to go to (default: the working tree)")
 	flags.StringVar(&options.TargetsFile, "targets", "", "a `FILE` that stands in for .slipway.yaml")

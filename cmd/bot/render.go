@@ -9,6 +9,7 @@ import (
 
 func renderCommand() *cobra.Command {
 	var dir string
+	var config render.Config
 	var options render.Options
 	cmd := &cobra.Command{
 		Use:     "render PATH",
@@ -17,7 +18,7 @@ func renderCommand() *cobra.Command {
 		Example: "  slipway render apps/shop/overlays/staging",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := local.Render(cmd.Context(), dir, args[0], options)
+			text, err := local.Render(cmd.Context(), dir, args[0], config, options)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(text)
 			}
@@ -25,6 +26,7 @@ func renderCommand() *cobra.Command {
 		},
 	}
 	directoryFlag(cmd, &dir)
+	remoteFlags(cmd, &config)
 	cmd.Flags().BoolVar(&options.LoadOutside, "load-outside", false, "let kustomizations load files from outside their directory")
 	return cmd
 }

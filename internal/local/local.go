@@ -27,6 +27,8 @@ type Options struct {
 	Kubeconfig, Context string
 	Offline             bool
 	RequestsPerSecond   float64
+	// Render says which remotes are allowed, and whether Helm is.
+	Render render.Config
 	// Progress is told how far a long step has come. The total is 0 if it is not known.
 	Progress func(step string, done, total int)
 }
@@ -42,7 +44,7 @@ type session struct {
 }
 
 func open(options Options) (*session, error) {
-	s := &session{Options: options, pool: render.NewPool(render.Config{}), clients: map[string]*kube.Client{}}
+	s := &session{Options: options, pool: render.NewPool(options.Render), clients: map[string]*kube.Client{}}
 	s.pool.Warm()
 	s.loader = plan.Loader{Pool: s.pool, Guess: s.Offline, Cluster: s.Context}
 	if s.Progress == nil {

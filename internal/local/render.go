@@ -10,7 +10,7 @@ import (
 
 // Render returns what kustomize builds for path, which is relative to dir. The build can read the
 // git repository that dir is in or, outside one, dir itself.
-func Render(ctx context.Context, dir, path string, options render.Options) ([]byte, error) {
+func Render(ctx context.Context, dir, path string, config render.Config, options render.Options) ([]byte, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,8 @@ func Render(ctx context.Context, dir, path string, options render.Options) ([]by
 	if !filepath.IsLocal(relative) {
 		root, relative = string(filepath.Separator), path[1:]
 	}
-	pool := render.NewPool(render.Config{Workers: 1})
+	config.Workers = 1
+	pool := render.NewPool(config)
 	defer pool.Close()
 	return pool.Source(os.DirFS(root)).YAML(ctx, filepath.ToSlash(relative), options)
 }

@@ -44,10 +44,11 @@ type side struct {
 	word     string
 	settings []any
 	objects  map[string]object.Fields
+	remotes  []string
 }
 
-func sideOf(target Target, objects []*unstructured.Unstructured) side {
-	s := side{settings: []any{target.Namespace, target.Strategy, target.Prune}, objects: map[string]object.Fields{}}
+func sideOf(target Target, objects []*unstructured.Unstructured, remotes []string) side {
+	s := side{remotes: remotes, settings: []any{target.Namespace, target.Strategy, target.Prune}, objects: map[string]object.Fields{}}
 	for _, o := range objects {
 		s.objects[object.Of(o).Key()] = o.Object
 	}
@@ -62,7 +63,7 @@ func (m *Move) sides() (before, after side) {
 		for i, entry := range m.Before {
 			objects[i] = entry.Object
 		}
-		before = sideOf(m.baseTarget, objects)
+		before = sideOf(m.baseTarget, objects, m.baseRemotes)
 	}
 	switch {
 	case m.RenderErr != nil:
@@ -70,7 +71,7 @@ func (m *Move) sides() (before, after side) {
 	case m.Gone && !m.Prune:
 		after.word = "let go"
 	case !m.Gone:
-		after = sideOf(m.Target, m.After)
+		after = sideOf(m.Target, m.After, m.remotes)
 	}
 	return before, after
 }
@@ -81,14 +82,15 @@ func (d Digester) States(m *Move) (before, after string) {
 		if s.objects == nil {
 			return s.word
 		}
-		return d.Sum(s.settings, s.objects)
+		return d.Sum(withRemotes(s.remotes, s.settings, s.objects)...)
 	}
 	old, next := m.sides()
 	return state(old), state(next)
 }
 
 // Fingerprints stand for what rendered moves change on each cluster: every object with its patch,
-// and the targets' settings. Other people's changes to other fields leave them alone. Take them before Diff.
+// the targets' settings, and what their remote references resolve to. Other people's changes to
+// other fields leave them alone. Take them before Diff.
 func (d Digester) Fingerprints(moves []*Move) map[string]string {
 	parts := map[string][]string{}
 	for _, m := range moves {
@@ -102,9 +104,9 @@ func (d Digester) Fingerprints(moves []*Move) map[string]string {
 			}
 		}
 		maps.DeleteFunc(patches, func(_ string, edits []object.Edit) bool { return len(edits) == 0 })
-		if !reflect.DeepEqual(before, after) || after.word == release.Broken {
+		if !reflect.DeepEqual(before, after) || after.word == release.Broken || len(after.remotes) > 0 {
 			settings := object.Patch(before.settings, after.settings)
-			parts[m.Cluster] = append(parts[m.Cluster], d.Sum(m.Path, before.word, after.word, settings, patches))
+			parts[m.Cluster] = append(parts[m.Cluster], d.Sum(withRemotes(after.remotes, m.Path, before.word, after.word, settings, patches)...))
 		}
 	}
 	fingerprints := map[string]string{}
@@ -113,6 +115,14 @@ func (d Digester) Fingerprints(moves []*Move) map[string]string {
 		fingerprints[cluster] = d.Sum(sums)
 	}
 	return fingerprints
+}
+
+// withRemotes leaves the digest of a target that has none as it is.
+func withRemotes(remotes []string, values ...any) []any {
+	if len(remotes) == 0 {
+		return values
+	}
+	return append(values, remotes)
 }
 
 func orNil(fields object.Fields) any {

@@ -48,6 +48,8 @@ type Move struct {
 
 	base, head *Tree
 	baseTarget Target
+	// What the remote references of each side resolved to.
+	baseRemotes, remotes []string
 }
 
 // Entry is an object that a target had.
@@ -110,7 +112,8 @@ func (t Target) Prunable(o *unstructured.Unstructured) bool {
 	return t.Prune && (value == nil || strings.EqualFold(strings.TrimSpace(fmt.Sprint(value)), "true"))
 }
 
-// Render builds both sides of the moves. A fault in a target's files goes to its Move; any other is returned.
+// Render builds both sides of the moves. A fault in a target's files, or a remote of its that is
+// down, goes to its Move; any other is returned.
 func Render(ctx context.Context, moves []*Move, progress func(done int)) error {
 	var done atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
@@ -133,10 +136,15 @@ func Render(ctx context.Context, moves []*Move, progress func(done int)) error {
 				sides.Go(func() error {
 					after, fault, err := m.head.build(ctx, m.Target)
 					m.After, m.RenderErr, m.Notes = after.Objects, fault, append(m.Notes, after.Warnings...)
+					m.remotes = after.Remotes
 					return err
 				})
 			}
 			err := sides.Wait()
+			m.baseRemotes = before.Remotes
+			if m.RenderErr == nil && kube.Transient(baseFault) { // going on without the base would hide deletions
+				m.After, m.RenderErr = nil, fmt.Errorf("the base: %w", baseFault)
+			}
 			for _, o := range before.Objects {
 				m.Before = append(m.Before, Entry{Object: o, Prunable: m.baseTarget.Prunable(o)})
 			}
@@ -151,7 +159,7 @@ func Render(ctx context.Context, moves []*Move, progress func(done int)) error {
 
 func (t *Tree) build(ctx context.Context, target Target) (result render.Result, fault, err error) {
 	result, err = t.source.Build(ctx, target.Path, target.options())
-	if _, inFiles := errors.AsType[*render.Error](err); inFiles {
+	if _, inFiles := errors.AsType[*render.Error](err); inFiles || errors.Is(err, render.ErrRemoteDown) {
 		return render.Result{}, err, nil
 	}
 	return result, nil, err

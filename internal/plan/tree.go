@@ -80,6 +80,9 @@ func (l Loader) Load(ctx context.Context, files fs.FS) (*Tree, error) {
 // Configured reports whether the tree has rules, even faulty ones.
 func (t *Tree) Configured() bool { return t.rules != nil || t.Fault != nil }
 
+// Floats reports whether a remote reference that the tree has resolved so far could move.
+func (t *Tree) Floats() bool { return t.source != nil && t.source.Floats() }
+
 // Keys lists the targets in order.
 func (t *Tree) Keys() []Key { return slices.SortedFunc(maps.Keys(t.Targets), Key.Compare) }
 

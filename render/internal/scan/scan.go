@@ -14,6 +14,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/slipway-bot/slipway/render/internal/memo"
 )
@@ -35,6 +36,8 @@ type Tree struct {
 	ids   identifier // nil if files must be hashed
 	cache *Cache
 
+	floats atomic.Bool
+
 	mu      sync.Mutex
 	root    *node
 	scratch []byte
@@ -45,6 +48,9 @@ func NewTree(fsys fs.FS, cache *Cache) *Tree {
 	ids, _ := fsys.(identifier)
 	return &Tree{fsys: fsys, ids: ids, cache: cache, root: newRoot()}
 }
+
+// Floats reports whether a reference that was resolved so far could resolve differently later.
+func (t *Tree) Floats() bool { return t.floats.Load() }
 
 func newRoot() *node { return &node{entry: &entry{mode: fs.ModeDir}, path: "."} }
 
