@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 
 	"github.com/slipway-bot/slipway/render/internal/job"
 	"github.com/slipway-bot/slipway/render/internal/scan"
@@ -11,13 +14,21 @@ import (
 )
 
 // output returns a successful build, which is shared with the cache and must not be changed.
-func (s *Source) output(ctx context.Context, dir string, o Options) (*job.Response, error) {
+func (s *Source) output(ctx context.Context, dir string, o Options) (*job.Response, scan.Target, error) {
 	target, err := s.scan(ctx, dir)
 	if err != nil {
-		return nil, err
+		return nil, target, err
 	}
+	out, err := s.build(ctx, dir, target, o)
+	return out, target, err
+}
+
+func (s *Source) build(ctx context.Context, dir string, target scan.Target, o Options) (*job.Response, error) {
 	if fault := target.Fault(); fault != "" {
 		return nil, &Error{fault}
+	}
+	if down := target.Down(); down != "" {
+		return nil, downError(down)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -28,6 +39,8 @@ func (s *Source) output(ctx context.Context, dir string, o Options) (*job.Respon
 	switch {
 	case errors.As(err, &exhausted): // not cached, since a busy machine can be the cause
 		return nil, &Error{target.File() + " " + exhausted.Error()}
+	case errors.Is(err, errNoHelm):
+		return nil, &Error{target.File() + " " + err.Error()}
 	case err != nil:
 		return nil, fmt.Errorf("render %s: %w", dir, err)
 	case out.Fault != "":
@@ -114,9 +127,32 @@ func (p *Pool) send(ctx context.Context, s *slot, req *job.Request) (*job.Respon
 	if err := s.start(p.config.MemoryLimit, false); err != nil {
 		return nil, fmt.Errorf("start a worker: %w", err)
 	}
+	if req.Helm != nil {
+		if err := p.prepareHelm(req.Helm); err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(req.Helm.Dir)
+	}
 	out, err := s.process.Build(ctx, req, p.config.Timeout)
 	if err != nil || out.Retire {
 		s.stop()
 	}
+	if err == nil && out.Trouble != "" {
+		return nil, errors.New(out.Trouble)
+	}
 	return out, err
+}
+
+var errNoHelm = errors.New("uses Helm charts, and there is no helm program on PATH; install Helm 3.16 or later")
+
+func (p *Pool) prepareHelm(h *job.Helm) (err error) {
+	h.Timeout, h.MemoryLimit = p.config.Timeout, p.config.MemoryLimit
+	if h.Program, err = exec.LookPath("helm"); err != nil {
+		return errNoHelm
+	}
+	parent, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		h.Dir, err = os.MkdirTemp(parent, "slipway-helm-")
+	}
+	return err
 }

@@ -32,7 +32,7 @@ func Worker() { worker.Main() }
 type Config struct {
 	// Workers is how many builds run at once. The default is one for each CPU, up to 4.
 	Workers int
-	// Timeout limits one build, not counting its wait for a worker. The default is 2 minutes.
+	// Timeout limits one fetch, and one build, not counting its wait for a worker. The default is 2 minutes.
 	Timeout time.Duration
 	// MemoryLimit limits one worker, in bytes. The default is 1 GiB.
 	MemoryLimit int64
@@ -56,6 +56,7 @@ type Pool struct {
 	scans   *scan.Cache
 	results *memo.Cache[*job.Response]
 	slots   *slots
+	fetcher *remote.Fetcher
 	life    context.Context
 	end     context.CancelCauseFunc
 
@@ -79,6 +80,7 @@ func NewPool(c Config) *Pool {
 		slots: newSlots(c.Workers), running: map[string]chan struct{}{},
 	}
 	p.life, p.end = context.WithCancelCause(context.Background())
+	p.fetcher = remote.NewFetcher(p.life, c.AllowRemote, c.CacheDir, c.Timeout)
 	return p
 }
 
@@ -98,4 +100,5 @@ func (p *Pool) Warm() {
 func (p *Pool) Close() {
 	p.end(errClosed)
 	p.slots.drain()
+	p.fetcher.Close()
 }

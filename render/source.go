@@ -2,8 +2,9 @@
 //
 // Kustomize runs in worker processes, which are the calling binary started again, so main must
 // call [Worker] first. A worker gets a directory's inputs and nothing else: no other file, no
-// network and none of the parent's environment. URLs, Helm charts, plugins that are not built in
-// and objects encrypted with SOPS are refused.
+// network and none of the parent's environment. Plugins that are not built in and objects
+// encrypted with SOPS are refused, and so are URLs and Helm charts unless [Config] allows them.
+// The parent fetches what is allowed.
 //
 // A directory without a kustomization renders every .yaml, .yml and .json file below it, except
 // those whose name or directory starts with a dot. A subdirectory that has a kustomization is
@@ -49,7 +50,7 @@ type Inputs struct {
 	// Digest differs whenever the outcome of the build can. It covers the Options, and the
 	// absence of files that are named but missing.
 	Digest string
-	// Files are the sorted paths of the files and symbolic links that the build can read.
+	// Files are the sorted paths of the fs.FS's files and symbolic links that the build can read.
 	Files []string
 }
 
@@ -75,6 +76,12 @@ func (e *Error) Error() string { return e.text }
 // fetched for now. That error has a method Transient, which returns true.
 var ErrRemoteDown = errors.New("a remote is down")
 
+type downError string
+
+func (e downError) Error() string      { return string(e) }
+func (downError) Is(target error) bool { return target == ErrRemoteDown }
+func (downError) Transient() bool      { return true }
+
 // Source prepares to render fsys, which must not change while the Source is in use.
 //
 // Symbolic links are followed if fsys implements fs.ReadLinkFS. If it has a method
@@ -84,7 +91,7 @@ var ErrRemoteDown = errors.New("a remote is down")
 // that gives git's id for a file or directory, a scan reads only what no earlier Source of the
 // pool has seen. Without it files are hashed, to the same digests.
 func (p *Pool) Source(fsys fs.FS) *Source {
-	return &Source{pool: p, tree: scan.NewTree(fsys, p.scans)}
+	return &Source{pool: p, tree: scan.NewTree(fsys, p.scans, p.fetcher.View(), p.config.Helm)}
 }
 
 // Floats reports whether anything that the Source has resolved so far could move, so that another
@@ -92,7 +99,7 @@ func (p *Pool) Source(fsys fs.FS) *Source {
 func (s *Source) Floats() bool { return s.tree.Floats() }
 
 // Inputs finds what dir's build depends on without building it, erring toward too much.
-// Broken and missing files are no error here; Build reports them.
+// Broken and missing files and remotes that are down are no error here; Build reports them.
 func (s *Source) Inputs(ctx context.Context, dir string, o Options) (Inputs, error) {
 	target, err := s.scan(ctx, dir)
 	if err != nil {
@@ -118,13 +125,17 @@ func (s *Source) scan(ctx context.Context, dir string) (scan.Target, error) {
 	return target, nil
 }
 
-// Build renders dir. An empty result is valid; a fault of the files is an [*Error].
+// Build renders dir. An empty result is valid; a fault of the files is an [*Error], and so is a
+// chart that renders differently each time.
 func (s *Source) Build(ctx context.Context, dir string, o Options) (Result, error) {
-	out, err := s.output(ctx, dir, o)
+	out, target, err := s.output(ctx, dir, o)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Objects: make([]*unstructured.Unstructured, len(out.Objects)), Warnings: slices.Clone(out.Warnings)}
+	if out.Unstable != "" {
+		return Result{}, &Error{target.File() + ": " + out.Unstable}
+	}
+	result := Result{Objects: make([]*unstructured.Unstructured, len(out.Objects)), Warnings: slices.Clone(out.Warnings), Remotes: target.Remotes()}
 	for i, data := range out.Objects {
 		result.Objects[i] = new(unstructured.Unstructured)
 		if err := json.Unmarshal(data, &result.Objects[i].Object); err != nil {
@@ -136,7 +147,7 @@ func (s *Source) Build(ctx context.Context, dir string, o Options) (Result, erro
 
 // YAML renders dir to the same bytes as kustomize build.
 func (s *Source) YAML(ctx context.Context, dir string, o Options) ([]byte, error) {
-	out, err := s.output(ctx, dir, o)
+	out, _, err := s.output(ctx, dir, o)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 // Package job holds what a pool and its workers say to each other, and the limits that both keep.
 package job
 
+import "time"
+
 // Limits on one target.
 const (
 	MaxFileSize          = 16 << 20
@@ -22,6 +24,20 @@ type Request struct {
 	Entries     map[string]Entry // by every absolute path that kustomize may ask for
 	LoadOutside bool
 	OwnSchema   bool // a kustomization has an openapi field
+
+	Remotes map[string]string // from a URL, as it is written, to the path of its entry
+	OnDisk  map[string]bool   // the paths of the entries that helm reads
+	Helm    *Helm             // nil if the target has no charts
+	Fault   string            // fails the build before it starts
+}
+
+// Helm says how to run helm for one build.
+type Helm struct {
+	Program     string
+	Dir         string // empty at first; the parent removes it after the build
+	Timeout     time.Duration
+	MemoryLimit int64
+	Worker      int // the worker's process id, which it fills in
 }
 
 // Entry says what is at a path. The zero Entry is a file that is absent and may be.
@@ -39,5 +55,7 @@ type Response struct {
 	Objects  [][]byte // JSON
 	Warnings []string
 	Fault    string
-	Retire   bool // the worker must not be used again
+	Unstable string // says which chart renders differently each time; Objects are one outcome
+	Trouble  string // a failure of the machine, not of the files
+	Retire   bool   // the worker must not be used again
 }

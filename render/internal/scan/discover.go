@@ -58,9 +58,9 @@ func (t *Tree) Renderable(dir string) (bool, error) {
 	if err != nil || p.node == nil || !p.node.mode.IsDir() {
 		return p.problem != "", err
 	}
-	u, err := t.unitAt(context.Background(), p.node)
-	if err != nil {
-		return false, t.forgetOn(err)
+	u := &unit{dir: p.node, doc: noDocument} // not scanned, which could mean a fetch
+	if err := t.findKustomization(u); err != nil {
+		return false, err
 	}
 	if !u.bare {
 		return !u.doc.component, nil

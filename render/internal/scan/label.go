@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// remote matches what kustomize would fetch with HTTP or git.
-var remote = regexp.MustCompile(`^(?i:git::|[a-z]+://|[a-z][a-z0-9-]*@[^/:]+[/:]|github\.com[/:])`)
+// remoteForm matches what kustomize would fetch with HTTP or git.
+var remoteForm = regexp.MustCompile(`^(?i:git::|[a-z]+://|[a-z][a-z0-9-]*@[^/:]+[/:]|github\.com[/:])`)
 
 // isRemote spares most paths the regular expression.
 func isRemote(name string) bool {
 	const host = "github.com"
 	suspect := strings.ContainsAny(name, ":@") || len(name) > len(host) && strings.EqualFold(name[:len(host)], host)
-	return suspect && remote.MatchString(name)
+	return suspect && remoteForm.MatchString(name)
 }
 
 // printable cuts a reference down to what may be shown. A URL loses its credentials and query.

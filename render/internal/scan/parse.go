@@ -20,6 +20,8 @@ const (
 	roleInclude             // a file of objects, or a directory with a kustomization
 	rolePlugin              // as roleInclude, but the objects configure plugins and can name files
 	roleGuess               // a string of a plugin's configuration, which may be a file
+	roleChart               // a chart's file or directory, or its archive
+	roleValues              // a YAML file that helm reads
 	roleSelf                // the kustomization file
 )
 
@@ -33,6 +35,8 @@ type ref struct {
 // document is what one file says about other files.
 type document struct {
 	refs       []ref
+	charts     []chart
+	helm       bool
 	component  bool
 	ownSchema  bool
 	deprecated []string
@@ -86,7 +90,7 @@ func (t *Tree) document(n *node, as role) (*document, error) {
 	default:
 		d = parse(data)
 	}
-	size := 100
+	size := 100 + 500*len(d.charts)
 	for _, r := range d.refs {
 		size += 48 + len(r.path) + len(r.label)
 	}
@@ -113,6 +117,9 @@ func parseKustomization(data []byte) *document {
 		w.walk(root.Content[0], "")
 	}
 	d := w.document
+	if d.helm {
+		d.charts = parseCharts(data)
+	}
 	return &d
 }
 
@@ -175,7 +182,7 @@ func (w *walker) note(key string, value *yaml.Node) {
 	case lower == "openapi":
 		w.ownSchema = true
 	case (lower == "helmcharts" || lower == "helmchartinflationgenerator") && len(value.Content) > 0:
-		w.fault = "uses " + key + ", and Helm charts are not supported; commit the output of helm template instead"
+		w.helm = true
 	case replacedBy[lower] != "":
 		w.deprecated = append(w.deprecated, key+" is deprecated; use "+replacedBy[lower])
 	}

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -45,14 +46,19 @@ func (w *walker) guessIn(n *yaml.Node, key string, level int) {
 		return
 	}
 	label := "a file that a plugin's configuration names"
-	if _, file, ok := strings.Cut(n.Value, "="); ok {
-		w.refs = append(w.refs, newRef(file, roleGuess, label))
+	holdsPath := slices.Contains([]string{"path", "paths", "files", "envs", "targetFilePath"}, key)
+	add := func(name string) {
+		if holdsPath || !isRemote(name) { // a URL in an annotation is not fetched on a guess
+			w.refs = append(w.refs, newRef(name, roleGuess, label))
+		}
 	}
-	switch key {
-	case "path", "paths", "files", "envs", "targetFilePath":
+	if _, file, ok := strings.Cut(n.Value, "="); ok {
+		add(file)
+	}
+	if holdsPath {
 		label = printable(n.Value)
 	}
-	w.refs = append(w.refs, newRef(n.Value, roleGuess, label))
+	add(n.Value)
 }
 
 // addPluginFiles adds the files that the configurations behind e may name. Kustomize looks for
@@ -65,10 +71,15 @@ func (t *Tree) addPluginFiles(ctx context.Context, u *unit, e edge) error {
 		}
 		configs = nil
 		for _, v := range e.dep.closure() {
-			configs = append(configs, v.edges...)
+			configs, u.blind = append(configs, v.edges...), u.blind || v.down != ""
 		}
 	}
 	for _, config := range configs {
+		if config.fetched != nil && config.dep == nil {
+			if err := t.addRefs(ctx, u, parsePlugins(config.fetched.Data).refs); err != nil {
+				return err
+			}
+		}
 		if config.node == nil || config.node.mode.IsDir() {
 			continue
 		}

@@ -51,22 +51,29 @@ func (u *unit) inCycle() *unit {
 // File returns the path that stands for the target in messages.
 func (g Target) File() string { return g.unit.file }
 
-// Warnings names the deprecated fields that the target's kustomizations use.
+// Warnings names the deprecated fields that the target's kustomizations use, and their unpinned references.
 func (g Target) Warnings() (warnings []string) {
 	for _, u := range g.unit.closure() {
 		for _, w := range u.doc.deprecated {
 			warnings = append(warnings, u.file+": "+w)
 		}
+		warnings = append(warnings, u.unpinned()...)
 	}
 	return warnings
 }
 
 // Request reads the inputs of a target that has no Fault.
 func (g Target) Request(loadOutside bool) (*job.Request, error) {
-	p := packer{tree: g.tree, entries: map[string]job.Entry{}}
-	req := &job.Request{Dir: g.unit.dir.path, Entries: p.entries, LoadOutside: loadOutside}
+	req := &job.Request{
+		Dir: g.unit.dir.path, LoadOutside: loadOutside,
+		Entries: map[string]job.Entry{}, Remotes: map[string]string{}, OnDisk: map[string]bool{},
+	}
+	p := packer{tree: g.tree, req: req, entries: req.Entries}
 	for _, u := range g.unit.closure() {
 		req.OwnSchema = req.OwnSchema || u.doc.ownSchema
+		if len(u.doc.charts) > 0 {
+			req.Helm = new(job.Helm)
+		}
 		dir := path.Join(job.Mount, u.dir.path)
 		p.entries[dir] = job.Entry{Real: dir, Dir: true}
 		for _, e := range u.edges {
@@ -89,11 +96,16 @@ func (g Target) Request(loadOutside bool) (*job.Request, error) {
 // packer tells, for each path that kustomize can ask for, what is there.
 type packer struct {
 	tree    *Tree
+	req     *job.Request
 	entries map[string]job.Entry
 	size    int
 }
 
 func (p *packer) add(u *unit, dir string, e edge) error {
+	if e.fetched != nil {
+		p.addFetched(u, dir, e)
+		return nil
+	}
 	asked := path.Join(dir, e.path)
 	if path.IsAbs(e.path) {
 		asked = path.Clean(e.path)
@@ -109,6 +121,9 @@ func (p *packer) add(u *unit, dir string, e edge) error {
 		p.entries[asked] = job.Entry{Real: resolved, Dir: true}
 		return nil
 	}
+	if e.role == roleChart || e.role == roleValues {
+		p.req.OnDisk[asked] = true
+	}
 	if u.plain {
 		resolved = asked // without a kustomization, a link may lead anywhere in the tree
 	} else if asked != resolved {
@@ -118,7 +133,7 @@ func (p *packer) add(u *unit, dir string, e edge) error {
 }
 
 func (p *packer) addFile(name string, e edge) (err error) {
-	opaque := e.role == roleData
+	opaque := e.role == roleData || e.role == roleChart
 	file, known := p.entries[name]
 	if known && file.Real == name {
 		file.Opaque = file.Opaque && opaque
@@ -130,6 +145,9 @@ func (p *packer) addFile(name string, e edge) (err error) {
 		file.Fault = fmt.Sprintf("%s: the target's files are larger than the limit of %d MiB in all", e.node.path, job.MaxInputSize>>20)
 	} else if file.Data, err = p.tree.read(e.node, job.MaxFileSize); errors.Is(err, errTooLarge) {
 		file.Fault, err = fmt.Sprintf("%s is larger than the limit of %d MiB", e.node.path, job.MaxFileSize>>20), nil
+	}
+	if file.Fault != "" && e.role == roleChart { // kustomize never asks for it
+		p.req.Fault = file.Fault
 	}
 	p.size += len(file.Data)
 	p.entries[name] = file

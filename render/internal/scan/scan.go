@@ -14,9 +14,9 @@ import (
 	"path"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/slipway-bot/slipway/render/internal/memo"
+	"github.com/slipway-bot/slipway/render/internal/remote"
 )
 
 // Cache holds what is known by content id, and so holds for every tree.
@@ -32,27 +32,21 @@ func NewCache() *Cache {
 
 // Tree is a file system with its memoised scan. It is safe for concurrent use.
 type Tree struct {
-	fsys  fs.FS
-	ids   identifier // nil if files must be hashed
 	cache *Cache
-
-	floats atomic.Bool
+	helm  bool
 
 	mu      sync.Mutex
 	root    *node
 	scratch []byte
+	view    *remote.View
+	mounted map[*remote.Resolved]*node // the roots of remote commits
+	nesting int                        // how many remote bases are being scanned
 }
 
 // NewTree reads nothing yet. The file system must not change while the Tree is in use.
-func NewTree(fsys fs.FS, cache *Cache) *Tree {
-	ids, _ := fsys.(identifier)
-	return &Tree{fsys: fsys, ids: ids, cache: cache, root: newRoot()}
+func NewTree(fsys fs.FS, cache *Cache, view *remote.View, helm bool) *Tree {
+	return &Tree{cache: cache, helm: helm, root: newRoot(fsys, "."), view: view, mounted: map[*remote.Resolved]*node{}}
 }
-
-// Floats reports whether a reference that was resolved so far could resolve differently later.
-func (t *Tree) Floats() bool { return t.floats.Load() }
-
-func newRoot() *node { return &node{entry: &entry{mode: fs.ModeDir}, path: "."} }
 
 // Target is a scanned directory. It does not change, and is safe for concurrent use.
 type Target struct {
@@ -88,7 +82,8 @@ func (t *Tree) Target(ctx context.Context, dir string) (Target, error) {
 // forgetOn drops the scan after an error, because finished units may point at unfinished ones.
 func (t *Tree) forgetOn(err error) error {
 	if err != nil {
-		t.root = newRoot()
+		t.root = newRoot(t.root.fsys, ".")
+		clear(t.mounted)
 	}
 	return err
 }
@@ -124,7 +119,7 @@ func (g Target) Files() []string {
 	files := map[string]bool{}
 	add := func(nodes ...*node) {
 		for _, n := range nodes {
-			if n != nil && !n.mode.IsDir() {
+			if n != nil && !n.mode.IsDir() && !n.isFetched() {
 				files[n.path] = true
 			}
 		}
@@ -143,7 +138,7 @@ var errTooLarge = errors.New("file too large")
 
 // read returns a file whose id is known, or errTooLarge.
 func (t *Tree) read(n *node, limit int64) ([]byte, error) {
-	f, err := t.fsys.Open(n.path)
+	f, err := n.fsys.Open(n.inner())
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +154,7 @@ func (t *Tree) read(n *node, limit int64) ([]byte, error) {
 	if _, err := io.ReadFull(f, data); err != nil {
 		return nil, fmt.Errorf("read %s: %w", n.path, err)
 	}
-	if t.ids == nil {
+	if n.ids == nil {
 		// What is made from these bytes is cached under the id.
 		if id, _ := blobID(bytes.NewReader(data), info.Size()); id != *n.id.Load() {
 			return nil, fmt.Errorf("%s changed while it was being rendered; try again", n.path)

@@ -28,6 +28,7 @@ type entry struct {
 // node is an entry at its place in one tree. Its path has no symbolic link before the last element.
 type node struct {
 	*entry
+	*origin
 	path    string
 	parent  *node
 	entries []entry
@@ -40,8 +41,8 @@ func (n *node) isLink() bool { return n.mode&fs.ModeSymlink != 0 }
 func (n *node) kid(i int) *node {
 	if n.kids[i] == nil {
 		e := &n.entries[i]
-		n.kids[i] = &node{entry: e, path: e.name, parent: n}
-		if n.parent != nil {
+		n.kids[i] = &node{entry: e, origin: n.origin, path: e.name, parent: n}
+		if n.path != "." {
 			n.kids[i].path = n.path + "/" + e.name
 		}
 	}
@@ -72,7 +73,7 @@ func (t *Tree) list(dir *node) error {
 	key := t.optionalID(dir)
 	entries, ok := t.cache.listings.Get(key)
 	if !ok {
-		found, err := fs.ReadDir(t.fsys, dir.path)
+		found, err := fs.ReadDir(dir.fsys, dir.inner())
 		if err != nil {
 			return err
 		}
@@ -91,7 +92,7 @@ func (t *Tree) list(dir *node) error {
 
 // optionalID is the id of a directory or submodule, or "" if the file system gives none.
 func (t *Tree) optionalID(n *node) string {
-	if t.ids == nil {
+	if n.ids == nil {
 		return ""
 	}
 	id, _ := t.id(n)
@@ -103,10 +104,10 @@ func (t *Tree) id(n *node) (id string, err error) {
 	if known := n.id.Load(); known != nil {
 		return *known, nil
 	}
-	if t.ids != nil {
-		id, err = t.ids.ContentID(n.path)
+	if n.ids != nil {
+		id, err = n.ids.ContentID(n.inner())
 	} else {
-		id, err = t.hashFile(n.path)
+		id, err = n.hash()
 	}
 	if err != nil {
 		return "", err
@@ -116,8 +117,8 @@ func (t *Tree) id(n *node) (id string, err error) {
 	return id, nil
 }
 
-func (t *Tree) hashFile(name string) (string, error) {
-	f, err := t.fsys.Open(name)
+func (n *node) hash() (string, error) {
+	f, err := n.fsys.Open(n.inner())
 	if err != nil {
 		return "", err
 	}
@@ -176,7 +177,7 @@ func (t *Tree) resolve(at *node, name string) (p place, err error) {
 				p.problem = "leads into a loop of symbolic links"
 				return p, nil
 			default:
-				target, err := fs.ReadLink(t.fsys, next.path)
+				target, err := fs.ReadLink(next.fsys, next.inner())
 				if err != nil {
 					return p, err
 				}

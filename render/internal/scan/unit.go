@@ -1,10 +1,18 @@
 package scan
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
+	"io/fs"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/slipway-bot/slipway/render/internal/job"
+	"github.com/slipway-bot/slipway/render/internal/remote"
 )
 
 var (
@@ -20,6 +28,8 @@ type unit struct {
 	doc   *document
 	edges []edge
 	fault string // fails every build that includes the unit
+	down  string // a remote that cannot be fetched for now
+	blind bool   // a plugin's configuration is down, so the files that it names are not known
 	bare  bool   // there is no kustomization
 	plain bool   // the edges are the manifests below dir
 	whole *unit  // the plain unit of a bare one, once scanned
@@ -35,7 +45,8 @@ type unit struct {
 type edge struct {
 	*ref
 	place
-	dep *unit
+	dep     *unit
+	fetched *remote.Resolved // if the reference is remote
 }
 
 // unitAt scans a directory and all that it includes.
@@ -53,6 +64,9 @@ func (t *Tree) unitAt(ctx context.Context, dir *node) (*unit, error) {
 	}
 	u.edges = slices.Grow(u.edges, len(u.doc.refs))
 	if err := t.addRefs(ctx, u, u.doc.refs); err != nil {
+		return nil, err
+	}
+	if err := t.addCharts(ctx, u); err != nil {
 		return nil, err
 	}
 	return u, t.seal(u)
@@ -116,26 +130,38 @@ func miscased(dir *node) string {
 
 func (t *Tree) addRefs(ctx context.Context, u *unit, refs []ref) error {
 	for i := range refs {
-		r := &refs[i]
-		p, err := t.resolve(u.dir, r.path)
-		if err != nil {
+		if err := t.addRef(ctx, u, &refs[i]); err != nil {
 			return err
 		}
-		e := edge{ref: r, place: p}
-		if p.node == nil && r.role != roleGuess && u.fault == "" && isRemote(r.path) {
-			u.fault = u.file + ": " + r.label + " is remote, and remote references are not allowed; copy the files into the repository"
+	}
+	return nil
+}
+
+func (t *Tree) addRef(ctx context.Context, u *unit, r *ref) error {
+	p, err := t.resolve(u.dir, r.path)
+	switch {
+	case err != nil:
+		return err
+	case p.node == nil && isRemote(r.path):
+		return t.follow(ctx, u, r)
+	case u.dir.isFetched() && (path.IsAbs(r.path) || !fs.ValidPath(path.Join(u.dir.inner(), r.path))):
+		// The worker would find a file of another repository there.
+		if r.role != roleGuess || !path.IsAbs(r.path) || strings.HasPrefix(r.path, job.Mount) {
+			return u.failed(ctx, r.label, remote.Fault("is outside its repository"))
 		}
-		if p.node != nil && p.node.mode.IsDir() && (r.role == roleInclude || r.role == rolePlugin) {
-			if e.dep, err = t.unitAt(ctx, p.node); err != nil {
-				return err
-			}
+	}
+	e := edge{ref: r, place: p}
+	if p.node != nil && p.node.mode.IsDir() && (r.role == roleInclude || r.role == rolePlugin) {
+		if e.dep, err = t.unitAt(ctx, p.node); err != nil {
+			return err
 		}
-		u.edges = append(u.edges, e)
-		if r.role == rolePlugin {
-			if err := t.addPluginFiles(ctx, u, e); err != nil {
-				return err
-			}
-		}
+	}
+	return t.addEdge(ctx, u, e)
+}
+
+func (t *Tree) addEdge(ctx context.Context, u *unit, e edge) error {
+	if u.edges = append(u.edges, e); e.role == rolePlugin {
+		return t.addPluginFiles(ctx, u, e)
 	}
 	return nil
 }
@@ -148,9 +174,18 @@ func (t *Tree) seal(u *unit) error {
 	if u.plain {
 		b = fields(b, "plain")
 	}
+	if u.down != "" { // without the cause, whose wording varies
+		b = fields(b, "down")
+	}
+	if u.blind {
+		b = fields(b, cmp.Or(t.optionalID(t.root), rand.Text()))
+	}
 	u.loads = 1
 	for _, e := range u.edges {
 		b = fields(b, "edge", e.path, e.problem)
+		if e.fetched != nil {
+			b = fields(b, e.fetched.ID, strconv.FormatBool(e.fetched.Pinned))
+		}
 		for _, link := range e.links {
 			b = fields(b, link.path, t.optionalSubmoduleID(link))
 		}

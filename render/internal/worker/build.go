@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"log"
+	"net/http"
 	"path"
 	"runtime/debug"
 	"slices"
@@ -28,6 +29,7 @@ const sopsMark = "ENC[AES256_GCM,"
 func build(req *job.Request) (resp job.Response) {
 	f := &files{req: req, seen: map[string]bool{}}
 	dir := path.Join(job.Mount, req.Dir)
+	http.DefaultTransport = f
 	var logged logbook
 	log.SetOutput(&logged)
 	defer func() {
@@ -47,9 +49,13 @@ func build(req *job.Request) (resp job.Response) {
 	if req.LoadOutside {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
-	built, err := krusty.MakeKustomizer(options).Run(f, dir)
+	if req.Helm != nil {
+		f.disk, options.PluginConfig.HelmConfig.Enabled = req.Helm.Dir, true
+		options.PluginConfig.HelmConfig.Command, _ = executable() // kustomize reports an empty one
+	}
+	built, err := krusty.MakeKustomizer(options).Run(f, f.disk+dir)
 	if err != nil {
-		return job.Response{Fault: f.explain(dir, err.Error())}
+		return job.Response{Fault: f.explain(dir, strings.ReplaceAll(err.Error(), f.disk+job.Mount, job.Mount))}
 	}
 	if resp.Objects, resp.Fault = f.marshal(f.kustomization(dir), built.Resources()); len(logged) > 0 {
 		filter := newFilter(f)
@@ -83,6 +89,9 @@ func (f *files) marshal(file string, resources []*resource.Resource) (objects []
 	for _, r := range resources {
 		if encrypted >= 0 && needsDecrypting(r) {
 			return nil, inTree(f.read[encrypted]) + " is encrypted with SOPS, and encrypted objects cannot be rendered; keep it out of the target"
+		}
+		if f.req.Helm != nil && needsDecrypting(r) {
+			return nil, file + " has a chart with an object that is encrypted with SOPS, and encrypted objects cannot be rendered"
 		}
 		data, err := r.MarshalJSON()
 		if err != nil {

@@ -28,9 +28,9 @@ var rewordings = []struct {
 }{
 	{lazy(`invalid literal source`), "a generator has a literal that is not of the form key=value"},
 	{lazy(`env source files: \[(.*?)\]: line \d+ has invalid utf8`), "an env file ($1) is not valid UTF-8"},
-	{lazy(`remote references are not allowed|no 'git' program`), "a plugin's configuration names a URL, and remote references are not allowed; copy the file into the repository"},
+	{lazy(`remote references are not allowed|no 'git' program`), "a plugin's configuration names a URL that was not fetched, and remote references are not allowed outside the prefixes of --allow-remote or allowRemote"},
 	{lazy(`external plugins disabled; unable to load external plugin '(.*?)'`), "$1 is an exec, container or Go plugin, and only built-in plugins are run"},
-	{lazy(`must specify --enable-helm`), "Helm charts are not supported; commit the output of helm template instead"},
+	{lazy(`must specify --enable-helm`), "Helm charts are not rendered from generators; use helmCharts"},
 	{lazy(`security; file '(.*?)' is not in or below '(.*?)'`), "$1 is outside $2, and loading files from outside a kustomization's directory is not enabled for this target"},
 	{lazy(`unable to find one of .* in directory '(.*?)'`), "the directory $1 has no kustomization.yaml of its own"},
 	{lazy(`Kind:"(\w+)".*? Name:"(.*?)".* does not exist; cannot merge or replace`), "there is no $1 $2 for its generator to merge or replace"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -19,6 +20,7 @@ type files struct {
 	filesys.FileSystem // nil: a build uses only the methods below
 
 	req   *job.Request
+	disk  string   // precedes the paths that kustomize sees, if helm must find some of them on disk
 	read  []string // in order, each once
 	seen  map[string]bool
 	fault string
@@ -32,6 +34,7 @@ func (f *files) fail(fault string) error {
 }
 
 func (f *files) lookup(name string) (job.Entry, error) {
+	name = strings.TrimPrefix(name, f.disk)
 	e, ok := f.req.Entries[path.Clean(name)]
 	switch {
 	case f.fault != "":
@@ -50,12 +53,31 @@ func (f *files) lookup(name string) (job.Entry, error) {
 func (f *files) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	e, err := f.lookup(name)
 	if err != nil || e.Dir {
-		return filesys.ConfirmedDir(e.Real), "", err
+		return filesys.ConfirmedDir(f.disk + e.Real), "", err
 	}
-	return filesys.ConfirmedDir(path.Dir(e.Real)), path.Base(e.Real), nil
+	return filesys.ConfirmedDir(f.disk + path.Dir(e.Real)), path.Base(e.Real), nil
 }
 
+var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
 func (f *files) ReadFile(name string) ([]byte, error) {
+	name = strings.TrimPrefix(name, f.disk)
+	data, err := f.content(name)
+	if err != nil || !slices.Contains(kustomizationNames, path.Base(name)) {
+		return data, err
+	}
+	if f.req.Helm != nil {
+		if problem := checkCharts(data); problem != "" {
+			return nil, f.fail(inTree(name) + " " + problem)
+		}
+	}
+	if len(f.req.Remotes) > 0 {
+		data = f.localize(path.Dir(name), data)
+	}
+	return data, nil
+}
+
+func (f *files) content(name string) ([]byte, error) {
 	e, err := f.lookup(name)
 	if err == nil && e.Dir {
 		return nil, errors.New(name + " must resolve to a file")
@@ -80,7 +102,7 @@ func (f *files) RemoveAll(string) error { return nil }
 
 // kustomization returns the path in the tree of dir's kustomization file, or of dir if it has none.
 func (f *files) kustomization(dir string) string {
-	for _, name := range []string{"kustomization.yaml", "kustomization.yml", "Kustomization"} {
+	for _, name := range kustomizationNames {
 		if e := f.req.Entries[dir+"/"+name]; e.Real != "" && !e.Dir && !e.MadeUp {
 			return inTree(dir + "/" + name)
 		}

@@ -3,10 +3,8 @@ package worker
 
 import (
 	"encoding/gob"
-	"errors"
 	"io"
 	"log"
-	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
@@ -41,6 +39,9 @@ var hooked atomic.Bool
 // Main serves builds and exits if the process is a worker, and otherwise returns.
 func Main() {
 	hooked.Store(true)
+	if settings := os.Getenv(envHelm); settings != "" {
+		os.Exit(runShim(settings, os.Args[1:]))
+	}
 	limit, err := strconv.ParseInt(os.Getenv(envMemory), 10, 64)
 	if err != nil {
 		return
@@ -57,7 +58,7 @@ func Main() {
 	}
 	for req := range requests {
 		stop := watchMemory(limit)
-		resp := build(req)
+		resp := answer(req)
 		stop()
 		resp.Retire = resp.Retire || memoryHeld() > min(retireSize, limit/2)
 		if out.Encode(resp) != nil {
@@ -66,6 +67,17 @@ func Main() {
 	}
 	runtime.KeepAlive(ballast)
 	os.Exit(0)
+}
+
+func answer(req *job.Request) job.Response {
+	switch {
+	case req.Fault != "":
+		return job.Response{Fault: req.Fault}
+	case req.Helm != nil:
+		req.Helm.Worker = os.Getpid()
+		return buildCharts(req)
+	}
+	return build(req)
 }
 
 // receive ends the process, even during a build, when the parent closes the pipe or dies.
@@ -86,7 +98,6 @@ func receive(r io.Reader) <-chan *job.Request {
 func confine(limit int64) {
 	// A signal to the whole process group must not fail the builds of a parent that is draining.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	http.DefaultTransport = offline{}
 	jsonpatch.AccumulatedCopySizeLimit = job.MaxCopySize
 	debug.SetMaxStack(maxStack)
 	debug.SetMemoryLimit(limit/4*3 + ballastSize)
@@ -98,14 +109,7 @@ func confine(limit int64) {
 	runtime.KeepAlive(streams)
 }
 
-var (
-	streams    [2]*os.File
-	errOffline = errors.New("remote references are not allowed")
-)
-
-type offline struct{}
-
-func (offline) RoundTrip(*http.Request) (*http.Response, error) { return nil, errOffline }
+var streams [2]*os.File
 
 func watchMemory(limit int64) (stop func()) {
 	done := make(chan struct{})

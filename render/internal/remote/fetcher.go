@@ -1,0 +1,150 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	shareFor       = 5 * time.Second // long enough for the two sides of a plan to agree
+	connectTimeout = 10 * time.Second
+	answerTimeout  = 30 * time.Second
+)
+
+// Fault is the error of a reference that is refused or leads nowhere. It can follow the reference
+// in a message. Any other error of a Fetcher may pass by itself.
+type Fault string
+
+func (f Fault) Error() string { return string(f) }
+
+const notAllowed Fault = "is remote, and remote references are not allowed outside the prefixes of --allow-remote or the server's allowRemote"
+
+// Resolved is what a reference leads to. It is shared, and must not be changed.
+type Resolved struct {
+	// Name stands for the reference in messages, and holds no credential.
+	Name string
+	// ID is a commit or a digest.
+	ID string
+	// Pinned is set if the reference names a release, and Fixed if it cannot move at all.
+	Pinned, Fixed bool
+
+	Data  []byte // of a file, or of a chart's archive
+	Files fs.FS  // of a commit
+	page  bool   // Data is a web page
+}
+
+// Fetcher is safe for concurrent use.
+type Fetcher struct {
+	life      context.Context
+	timeout   time.Duration
+	allowed   allowList
+	transport *http.Transport
+	store     store
+	busy      sync.WaitGroup
+	silent    sync.Map // hosts that have just let a request time out
+
+	mu     sync.Mutex
+	shared map[string]*attempt
+}
+
+type attempt struct {
+	done     chan struct{}
+	resolved *Resolved
+	err      error
+}
+
+// NewFetcher returns a Fetcher that works until life ends, and gives one fetch the timeout.
+func NewFetcher(life context.Context, prefixes []string, cacheDir string, timeout time.Duration) *Fetcher {
+	return &Fetcher{
+		life: life, timeout: timeout, allowed: newAllowList(prefixes), store: store{dir: cacheDir, limit: cacheSize},
+		shared: map[string]*attempt{},
+		transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, ForceAttemptHTTP2: true,
+			TLSHandshakeTimeout: connectTimeout, ResponseHeaderTimeout: answerTimeout, IdleConnTimeout: time.Minute,
+		},
+	}
+}
+
+// Close must follow the end of the Fetcher's life. It waits for the fetches under way.
+func (f *Fetcher) Close() {
+	f.mu.Lock()
+	clear(f.shared) // whoever gets the lock next sees that life has ended
+	f.mu.Unlock()
+	f.busy.Wait()
+	f.transport.CloseIdleConnections()
+	f.store.close()
+}
+
+type fetch func(context.Context) (*Resolved, error)
+
+// share runs a fetch, unless one with the key is under way or has just ended.
+func (f *Fetcher) share(ctx context.Context, key string, run fetch) (*Resolved, error) {
+	f.mu.Lock()
+	if err := context.Cause(f.life); err != nil {
+		f.mu.Unlock()
+		return nil, err
+	}
+	a := f.shared[key]
+	if a == nil {
+		a = &attempt{done: make(chan struct{})}
+		f.shared[key] = a
+		f.busy.Go(func() { f.try(a, key, run) })
+	}
+	f.mu.Unlock()
+	select {
+	case <-a.done:
+		return a.resolved, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (f *Fetcher) try(a *attempt, key string, run fetch) {
+	ctx, cancel := context.WithTimeout(f.life, f.timeout)
+	defer cancel()
+	if a.resolved, a.err = run(ctx); a.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		a.err = fmt.Errorf("it takes longer than the limit of %s", f.timeout)
+	}
+	close(a.done)
+	time.AfterFunc(shareFor, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.shared, key)
+	})
+}
+
+// View resolves each reference once. It is for one goroutine at a time.
+type View struct {
+	fetcher *Fetcher
+	known   map[string]*attempt
+}
+
+// View returns a View that has resolved nothing yet.
+func (f *Fetcher) View() *View { return &View{f, map[string]*attempt{}} }
+
+// Floats reports whether another View could get a different answer to something that this one was asked.
+func (v *View) Floats() bool {
+	for _, a := range v.known {
+		if a.err != nil || !a.resolved.Fixed {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *View) once(ctx context.Context, key string, run fetch) (*Resolved, error) {
+	if a := v.known[key]; a != nil {
+		return a.resolved, a.err
+	}
+	resolved, err := v.fetcher.share(ctx, key, run)
+	if ctx.Err() == nil {
+		v.known[key] = &attempt{resolved: resolved, err: err}
+	}
+	return resolved, err
+}

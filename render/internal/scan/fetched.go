@@ -1,0 +1,45 @@
+package scan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/slipway-bot/slipway/render/internal/job"
+	"github.com/slipway-bot/slipway/render/internal/remote"
+)
+
+// addFetched packs what a remote reference of the kustomization in dir led to.
+func (p *packer) addFetched(u *unit, dir string, e edge) {
+	switch {
+	case e.dep != nil:
+		p.req.Remotes[e.path] = path.Join(job.Mount, e.node.path)
+	case e.role == roleChart:
+		files, err := remote.Unpack(e.fetched.Data)
+		if err != nil {
+			p.req.Fault = fmt.Sprintf("%s: %s %v", u.file, e.label, err)
+		}
+		for name, data := range files {
+			name = path.Join(dir, e.path, name)
+			p.addData(u, job.Entry{Real: name, Data: data, Opaque: true})
+			p.req.OnDisk[name] = true
+		}
+	default:
+		_, name, _ := strings.Cut(e.fetched.Name, "://")
+		name = job.Mount + "/" + remoteDir + strings.Trim(path.Clean("/"+name), "/")
+		if _, taken := p.entries[name]; taken && p.req.Remotes[e.path] != name { // by the same path with another query
+			name += fmt.Sprintf("-%x", sha256.Sum256([]byte(e.path)))[:13]
+		}
+		p.req.Remotes[e.path] = name
+		p.addData(u, job.Entry{Real: name, Data: e.fetched.Data, Opaque: e.role == roleData})
+	}
+}
+
+func (p *packer) addData(u *unit, file job.Entry) {
+	if p.size += len(file.Data); p.size > job.MaxInputSize {
+		p.req.Fault = fmt.Sprintf("%s: the target's files are larger than the limit of %d MiB in all", u.file, job.MaxInputSize>>20)
+		return
+	}
+	p.entries[file.Real] = file
+}
