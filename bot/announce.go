@@ -24,6 +24,9 @@ func announced(landing store.Landing, name string) store.Hint {
 
 // announce tells the forge, and the pull requests concerned, of every landing whose work has moved.
 func (r *repo) announce(ctx context.Context, _ store.Job) (time.Duration, error) {
+	if wait := r.muted(); wait > 0 {
+		return wait, nil
+	}
 	landings, err := r.store.LandingsWithNews(ctx, r.id)
 	if err != nil || len(landings) == 0 || !r.entry.RollsOut() {
 		return 0, err

@@ -42,7 +42,11 @@ func (s *server) inRepo(handle func(*repo, context.Context, store.Job) (time.Dur
 		if r == nil {
 			return 0, err
 		}
-		return handle(r, ctx, job)
+		again, err := handle(r, ctx, job)
+		if limit, ok := errors.AsType[*forge.LimitError](err); ok {
+			r.limited.Store(limit)
+		}
+		return again, err
 	}
 }
 
@@ -76,11 +80,12 @@ func (s *server) logged(handle queue.Handler) queue.Handler {
 		if err == nil {
 			return again, nil
 		}
+		if limit, ok := errors.AsType[*forge.LimitError](err); ok {
+			logger.Warn("job waits for the forge's rate limit", "until", limit.Until)
+			return max(time.Second, time.Until(limit.Until)), nil
+		}
 		logger.Error("job failed", "error", err)
 		s.trees.Purge() // a tree may have met a damaged mirror, which the next fetch mends
-		if limit, ok := errors.AsType[*forge.LimitError](err); ok {
-			return max(time.Second, time.Until(limit.Until)), err
-		}
 		if errors.Is(err, forge.ErrRefused) || errors.Is(err, forge.ErrNotFound) {
 			if time.Since(job.Received) < 4*refusedRetry {
 				return refusedRetry, err

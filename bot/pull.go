@@ -48,12 +48,23 @@ func (r *repo) reconcilePull(ctx context.Context, job store.Job) (_ time.Duratio
 	if p.live.Base != r.entry.Branch {
 		return 0, p.leave(ctx)
 	}
-	for _, step := range []func(context.Context) error{p.findMerge, p.listen, p.settle, p.reply, p.replan, p.publish, p.reply} {
+	if err := inTurn(ctx, p.findMerge, p.listen, p.settle); err != nil {
+		return 0, err
+	}
+	if wait := p.muted(); wait > 0 { // approvals and rollouts go on, but a plan could not be shown
+		return wait, nil
+	}
+	err = inTurn(ctx, p.reply, p.replan, p.publish, p.reply)
+	return p.again, err
+}
+
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return p.again, nil
+	return nil
 }
 
 // save stores the record in one transaction with what also does.

@@ -35,6 +35,8 @@ type repo struct {
 	forge forge.Repo
 	git   *gitsrc.Repo
 	known atomic.Pointer[knownInfo]
+	// limited is when the forge takes requests again after a rate limit.
+	limited atomic.Pointer[forge.LimitError]
 }
 
 type knownInfo struct {
@@ -74,6 +76,14 @@ func (r *repo) info(ctx context.Context) (forge.Info, error) {
 	return info, err
 }
 
+// muted returns how long the forge will refuse to be written to, or 0.
+func (r *repo) muted() time.Duration {
+	if limit := r.limited.Load(); limit != nil {
+		return max(0, time.Until(limit.Until))
+	}
+	return 0
+}
+
 // public is true also when the forge does not say.
 func (r *repo) public(ctx context.Context) bool {
 	info, err := r.info(ctx)
@@ -109,7 +119,7 @@ func (r *repo) tree(ctx context.Context, commit string) (*plan.Tree, error) {
 	if commit == noCommit {
 		return r.load(ctx, nil)
 	}
-	if tree, ok := r.trees.Get(r.id + " " + commit); ok {
+	if tree, ok := r.trees.Get(r.id + " " + commit); ok && !tree.Floats() {
 		return tree, nil
 	}
 	_, fetchErr := r.fetch(ctx, commit)

@@ -46,8 +46,9 @@ type server struct {
 type identity struct{ cluster, impersonate string }
 
 func open(ctx context.Context, settings *config.Server) (_ *server, err error) {
+	rendering := render.Config{AllowRemote: settings.AllowRemote, Helm: settings.EnableHelm, CacheDir: filepath.Join(settings.DataDir, "remotes")}
 	s := &server{
-		config: settings, pool: render.NewPool(render.Config{}), trees: expirable.NewLRU[string, *plan.Tree](6, nil, 10*time.Minute),
+		config: settings, pool: render.NewPool(rendering), trees: expirable.NewLRU[string, *plan.Tree](6, nil, 10*time.Minute),
 		forges: map[string]forge.Forge{}, clients: map[identity]*kube.Client{}, repos: map[string]*repo{},
 	}
 	s.closers = append(s.closers, s.pool.Close)

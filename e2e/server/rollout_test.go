@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/slipway-bot/slipway/internal/config"
 	"github.com/slipway-bot/slipway/internal/forge"
 	"github.com/slipway-bot/slipway/internal/sandbox"
@@ -150,4 +153,53 @@ func TestLostStoreIsSeededFromTheLastGreenRollout(t *testing.T) {
 	s.serve().status(missed, "rollout", forge.Success, "1 target done")
 	s.runs("old", staging, "gone")
 	s.lacks(s.history(), "/web")
+}
+
+func TestFailureShowsConditionsAndEvents(t *testing.T) {
+	s := newStory(t, func(s *story) { s.bot.Config.Clusters[0].HealthTimeout = 8 * time.Second }).start()
+	s.in(staging, "create", "quota", "none", "--hard=pods=0")
+	s.edit("web", "web:1.0", "web:1.1", staging)
+	s.edit("web", "apiVersion: v1\n", `apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: registry.example/migrate}]}}}
+---
+apiVersion: v1
+`, staging)
+	pull := s.open()
+	pull.planned()
+	pull.merge("squash")
+	pull.rolled("1 target failed", "condition ReplicaFailure=True", "event FailedCreate", "quota")
+}
+
+func TestRollbackOfAProtectedObjectIsHeld(t *testing.T) {
+	s := newStory(t).start()
+	s.edit("web", "apiVersion: v1\n", claim+"apiVersion: v1\n", staging)
+	pull := s.open()
+	pull.planned()
+	pull.merge("squash")
+	pull.rolled("1 target done")
+	pull.ask(writer, "/slipway rollback", "accepted")
+	pull.rolled("Slipway rollback: 1 target held", "delete PersistentVolumeClaim", "--destroy")
+	s.expect(s.in(staging, "get", "pvc/data", "-ojsonpath={.metadata.deletionTimestamp}") == "", "the claim was deleted")
+	pull.ask(writer, "/slipway approve --destroy", "Approved")
+	pull.rolled("Slipway rollback: 1 target done", "deleted PersistentVolumeClaim")
+}
+
+func TestSIGTERMLetsAReplacementFinish(t *testing.T) {
+	s := newStory(t).start()
+	s.in(staging, "patch", "deployment/web", "--type=merge", `-p={"metadata":{"finalizers":["example.com/slow"]}}`)
+	s.edit("web", "web-one", "web-two", staging)
+	pull := s.open()
+	pull.planned()
+	pull.ask(writer, "/slipway approve --destroy", "Approved")
+	s.must(s.host.Merge(s.repo, writer, pull.number, "squash"))
+	s.until("the delete", func() bool { return s.deployment("web", staging).DeletionTimestamp != nil })
+	s.must(s.bot.Signal(syscall.SIGTERM))
+	_, err := cluster.Client.AppsV1().Deployments(s.name+"-staging").Patch(t.Context(), "web", types.MergePatchType,
+		[]byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	s.must(err)
+	s.expect(s.bot.Wait() == 0, "SIGTERM did not end the server cleanly")
+	live := s.deployment("web", staging)
+	s.expect(live != nil && live.Spec.Selector.MatchLabels["app"] == "web-two", "the server left between the delete and the create")
 }

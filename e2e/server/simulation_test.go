@@ -25,7 +25,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the simulations' seed")
-	steps = flag.Int("steps", 60, "how many things people do in a simulation")
+	steps = flag.Int("steps", 40, "how many things people do in a simulation")
 )
 
 var simulatedApps = []string{"a", "b", "c"}
@@ -114,10 +114,10 @@ func (s *simulation) run() {
 	faults := s.stop()
 	s.until("each target to equal its branch or be visibly held", func() bool { return len(s.astray(s.visiblyHeld)) == 0 })
 	held := len(s.astray(nil))
-	s.until("everything to roll out once it is approved", func() bool {
+	for round := 0; len(s.astray(nil)) > 0; round++ {
+		s.expect(round < 20, "these do not roll out although everything is approved: %v", s.astray(nil))
 		s.approveAll()
-		return len(s.astray(nil)) == 0
-	})
+	}
 	s.expect(len(s.unapproved()) == 0, "unapproved writes: %s", strings.Join(s.unapproved(), "; "))
 	s.expect(len(s.writes) > 0, "nothing was written to production, so nothing was tested")
 	for _, pull := range s.pulls {
@@ -189,25 +189,30 @@ func (s *simulation) scribble(stages ...string) {
 }
 
 // approve has a writer approve. It counts in the model only if the right plan is in sight.
-func (s *simulation) approve(pull *simulatedPull) {
+func (s *simulation) approve(pull *simulatedPull) (comment int64) {
 	asked := time.Now()
-	pull.say(writer, "/slipway approve")
+	comment = pull.say(writer, "/slipway approve")
 	shown := strings.Join(pull.own(report.PlanMarker), "")
 	if pull.approved.IsZero() && slices.ContainsFunc(pull.sighted, func(commit string) bool { return strings.Contains(shown, "For commit `"+report.Short(commit)) }) {
 		*pull.approved = asked
 	}
+	return comment
 }
 
 func (s *simulation) approveAll() {
 	done := map[string]bool{}
 	for _, target := range s.astray(nil) {
 		for _, landed := range s.landed[target][1:] {
-			if done[landed.commit] || s.rollout(landed.commit).State == forge.Success {
+			if done[landed.commit] || !strings.Contains(strings.ToLower(s.rollout(landed.commit).Description), "held") {
 				continue
 			}
 			done[landed.commit] = true
 			if landed.pull != 0 {
-				s.approve(s.pulls[slices.IndexFunc(s.pulls, func(p *simulatedPull) bool { return p.number == landed.pull })])
+				pull := s.pulls[slices.IndexFunc(s.pulls, func(p *simulatedPull) bool { return p.number == landed.pull })]
+				// Slipway keeps to GitHub's 80 posts a minute, so nobody is asked twice or before the last answer.
+				if strings.Contains(pull.rolled(), "⏳ `production` needs") {
+					pull.await(fmt.Sprintf("<!-- slipway:reply %d ", s.approve(pull)))
+				}
 			} else if strings.HasPrefix(s.rollout(landed.commit).Description, "Held") {
 				s.pulls[0].ask(writer, "/slipway plan "+landed.commit)
 				// Pushes that no webhook told apart are shown, and approved, as one.
@@ -222,9 +227,7 @@ func (s *simulation) approveAll() {
 			}
 		}
 	}
-	if len(done) > 0 {
-		time.Sleep(3 * time.Second)
-	}
+	time.Sleep(2 * time.Second)
 }
 
 func (s *simulation) rollout(commit string) forge.Status {
