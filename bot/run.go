@@ -33,10 +33,6 @@ func Run(ctx context.Context, configFile string) error {
 		return err
 	}
 	defer s.close()
-	handler, err := s.routes()
-	if err != nil {
-		return err
-	}
 	listener, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
 		return err
@@ -44,7 +40,7 @@ func Run(ctx context.Context, configFile string) error {
 	if err := s.want(ctx, store.Job{Kind: pollJob}); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	web := &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 	slog.Info("serving", "address", listener.Addr().String())
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -68,7 +64,7 @@ func Run(ctx context.Context, configFile string) error {
 	return group.Wait()
 }
 
-func (s *server) routes() (http.Handler, error) {
+func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /webhook/{forge}", s.webhook)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
@@ -81,7 +77,7 @@ func (s *server) routes() (http.Handler, error) {
 		}
 		answer(w, http.StatusOK, "ok")
 	})
-	return mux, nil
+	return mux
 }
 
 func answer(w http.ResponseWriter, code int, text string) { http.Error(w, text, code) }

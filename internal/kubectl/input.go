@@ -167,5 +167,5 @@ func build(ctx context.Context, dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return local.Render(ctx, string(filepath.Separator), dir, render.Options{})
+	return local.Render(ctx, string(filepath.Separator), dir, render.Config{}, render.Options{})
 }
