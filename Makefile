@@ -26,9 +26,10 @@ build:
 tools:
 	@scripts/tools.sh $(TEST_PROGRAMS) $(LINT_PROGRAMS)
 
+# The linter runs go vet's checks.
 test:
 	@scripts/tools.sh $(TEST_PROGRAMS)
-	go test -timeout 14m -tags '$(TAGS)' ./...
+	go test -vet=off -timeout 14m -tags '$(TAGS)' ./...
 
 lint:
 	@scripts/tools.sh $(LINT_PROGRAMS)

@@ -72,7 +72,7 @@ func (w *watch) check(ctx context.Context, want func(fact) string) (faults error
 
 // read returns the field, marked as recreated if the object is not the one that was first read.
 func (w *watch) read(ctx context.Context, f fact) (string, error) {
-	text, err := w.Client.Discovery().RESTClient().Get().AbsPath(f.path).DoRaw(ctx)
+	text, err := w.API.Get().AbsPath(f.path).DoRaw(ctx)
 	if apierrors.IsNotFound(err) {
 		return absent, nil
 	} else if err != nil {

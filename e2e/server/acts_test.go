@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,7 +11,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-bot/slipway/internal/forge"
 	"github.com/slipway-bot/slipway/internal/report"
@@ -139,19 +139,19 @@ func (c *change) say(login, text string) int64 {
 }
 
 // ask comments, and waits for an answer that holds every text.
-func (c *change) ask(login, command string, texts ...string) string {
+func (c *change) ask(login, command string, texts ...string) {
 	c.Helper()
-	return c.await(fmt.Sprintf("<!-- slipway:reply %d ", c.say(login, command)), texts...)
+	c.await(fmt.Sprintf("<!-- slipway:reply %d ", c.say(login, command)), texts...)
 }
 
 // status waits for a status whose description holds text.
-func (s *story) status(commit, name string, state forge.State, text string) forge.Status {
+func (s *story) status(commit, name string, state forge.State, text string) {
 	s.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(150 * time.Millisecond) {
 		all, err := s.host.Statuses(s.repo, commit)
 		s.must(err)
 		if got := all["slipway/"+name]; got.State == state && strings.Contains(got.Description, text) {
-			return got
+			return
 		}
 		s.expect(time.Now().Before(deadline), "slipway/%s is not %s with %q: %v", name, state, text, all)
 	}
@@ -160,11 +160,18 @@ func (s *story) status(commit, name string, state forge.State, text string) forg
 // deployment returns nil for one that does not exist.
 func (s *story) deployment(app, stage string) *appsv1.Deployment {
 	s.Helper()
-	live, err := cluster.Client.AppsV1().Deployments(s.name+"-"+stage).Get(s.Context(), app, metav1.GetOptions{})
+	return read[appsv1.Deployment](s, "/apis/apps/v1/namespaces/"+s.name+"-"+stage+"/deployments/"+app)
+}
+
+// read returns what the cluster has at a path, or nil.
+func read[T any](s *story, path string) (live *T) {
+	s.Helper()
+	text, err := cluster.API.Get().AbsPath(path).DoRaw(s.Context())
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	s.must(err)
+	s.must(json.Unmarshal(text, &live))
 	return live
 }
 

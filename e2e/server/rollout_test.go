@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-bot/slipway/internal/config"
@@ -196,9 +195,8 @@ func TestSIGTERMLetsAReplacementFinish(t *testing.T) {
 	s.must(s.host.Merge(s.repo, writer, pull.number, "squash"))
 	s.until("the delete", func() bool { return s.deployment("web", staging).DeletionTimestamp != nil })
 	s.must(s.bot.Signal(syscall.SIGTERM))
-	_, err := cluster.Client.AppsV1().Deployments(s.name+"-staging").Patch(t.Context(), "web", types.MergePatchType,
-		[]byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-	s.must(err)
+	s.must(cluster.API.Patch(types.MergePatchType).AbsPath("/apis/apps/v1/namespaces", s.name+"-staging", "deployments/web").
+		Body([]byte(`{"metadata":{"finalizers":null}}`)).Do(t.Context()).Error())
 	s.expect(s.bot.Wait() == 0, "SIGTERM did not end the server cleanly")
 	live := s.deployment("web", staging)
 	s.expect(live != nil && live.Spec.Selector.MatchLabels["app"] == "web-two", "the server left between the delete and the create")

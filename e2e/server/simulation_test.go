@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-bot/slipway/internal/forge"
@@ -256,8 +256,7 @@ func (s *simulation) noteLanding(commit string, pull int, approved *time.Time) {
 // astray lists the targets that differ from the branch and have no excuse.
 func (s *simulation) astray(excused func(target string) bool) (targets []string) {
 	for target, steps := range s.landed {
-		list, err := cluster.Client.CoreV1().ConfigMaps(s.name+"-"+path.Base(target)).List(s.Context(), metav1.ListOptions{})
-		s.must(err)
+		list := read[corev1.ConfigMapList](s.story, "/api/v1/namespaces/"+s.name+"-"+path.Base(target)+"/configmaps")
 		live := contents{}
 		for _, item := range list.Items {
 			if strings.HasPrefix(item.Name, path.Base(path.Dir(target))+"-") {

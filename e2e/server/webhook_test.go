@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// deliver sends a webhook in Gitea's form and returns the answer's code, or 0 if there is none.
-func deliver(url, secret, event string, body []byte) int {
+// deliver sends a pull request's webhook in Gitea's form and returns the answer's code, or 0 if there is none.
+func deliver(url, secret string, body []byte) int {
 	request, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return 0
@@ -21,7 +21,7 @@ func deliver(url, secret, event string, body []byte) int {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(body)
 	request.Header = http.Header{
-		"Content-Type": {"application/json"}, "X-Gitea-Event": {event}, "X-Gitea-Signature": {hex.EncodeToString(mac.Sum(nil))},
+		"Content-Type": {"application/json"}, "X-Gitea-Event": {"pull_request"}, "X-Gitea-Signature": {hex.EncodeToString(mac.Sum(nil))},
 		"Expect": {"100-continue"},
 	}
 	response, err := http.DefaultClient.Do(request)
@@ -45,12 +45,12 @@ func TestRefusedWebhooksStartNoWork(t *testing.T) {
 
 	url, event := s.bot.URL()+"/webhook/forge", pullEvent(s.repo, refused.number)
 	for want, got := range map[int]int{
-		http.StatusUnauthorized:          deliver(url, "another secret", "pull_request", event),
-		http.StatusForbidden:             deliver(url, hookSecret, "pull_request", pullEvent(s.name+"/unlisted", refused.number)),
-		http.StatusNotFound:              deliver(url+"2", hookSecret, "pull_request", event),
-		http.StatusBadRequest:            deliver(url, hookSecret, "pull_request", event[1:]),
-		http.StatusRequestEntityTooLarge: deliver(url, hookSecret, "pull_request", append(event, bytes.Repeat([]byte(" "), 25<<20)...)),
-		http.StatusAccepted:              deliver(url, hookSecret, "pull_request", pullEvent(s.repo, accepted.number)),
+		http.StatusUnauthorized:          deliver(url, "another secret", event),
+		http.StatusForbidden:             deliver(url, hookSecret, pullEvent(s.name+"/unlisted", refused.number)),
+		http.StatusNotFound:              deliver(url+"2", hookSecret, event),
+		http.StatusBadRequest:            deliver(url, hookSecret, event[1:]),
+		http.StatusRequestEntityTooLarge: deliver(url, hookSecret, append(event, bytes.Repeat([]byte(" "), 25<<20)...)),
+		http.StatusAccepted:              deliver(url, hookSecret, pullEvent(s.repo, accepted.number)),
 	} {
 		s.expect(got == want, "answered %d, not %d", got, want)
 	}

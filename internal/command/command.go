@@ -17,7 +17,10 @@ import (
 const prefix = "/slipway"
 
 // MaxCommands is how many commands of one comment are read, and MaxComment how many bytes it may have.
-const MaxCommands, MaxComment = 10, 65536
+const (
+	MaxCommands = 10
+	MaxComment  = 65536
+)
 
 // Verbs are the commands.
 var Verbs = []string{"plan", "approve", "unapprove", "retry", "rollback", "pause", "resume", "sync", "help"}

@@ -83,7 +83,7 @@ func (f *file) server(s *Server) {
 
 func (f *file) forge(s *Server, i int) {
 	forge := &s.Forges[i]
-	fault := func(format string, args ...any) { f.fault("forges", i, format, args...) }
+	fault := func(text string) { f.fault("forges", i, "%s", text) }
 	if !validName.MatchString(forge.Name) || slices.ContainsFunc(s.Forges[:i], func(other Forge) bool { return other.Name == forge.Name }) {
 		fault("a forge needs a name of its own, of letters, digits, dots and hyphens")
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -24,6 +25,8 @@ type Cluster struct {
 	Kubeconfig string // a file with an administrator's credentials
 	Config     *rest.Config
 	Client     kubernetes.Interface
+	// API takes requests by path. Typed clients would add a minute to a cold build.
+	API rest.Interface
 
 	dir       string
 	processes []*Process
@@ -65,7 +68,7 @@ func StartCluster(ctx context.Context, name string) (_ *Cluster, err error) {
 		return nil, err
 	}
 	return c, server.Await(ctx, func(ctx context.Context) error {
-		get := c.Client.Discovery().RESTClient().Get
+		get := c.API.Get
 		return errors.Join(get().AbsPath("/readyz").Do(ctx).Error(), get().AbsPath("/api/v1/namespaces/default").Do(ctx).Error())
 	})
 }
@@ -104,6 +107,9 @@ func (c *Cluster) writeCredentials(host string) error {
 		return err
 	}
 	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+		return err
+	}
+	if c.API, err = rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config)); err != nil {
 		return err
 	}
 	return errors.Join(

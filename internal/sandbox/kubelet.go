@@ -2,13 +2,17 @@ package sandbox
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/informers"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 )
 
 // Images with these endings make the kubelet stand-in report trouble.
@@ -20,20 +24,29 @@ const (
 // StartKubelet stands in for the kubelet until ctx ends. It runs nothing: it only marks pods as
 // ready, as finished if they do not restart, or as crashing.
 func (c *Cluster) StartKubelet(ctx context.Context) error {
-	mark := func(item any) {
-		pod, ok := item.(*corev1.Pod)
-		if !ok || pod.Status.StartTime != nil || strings.HasSuffix(pod.Spec.Containers[0].Image, StuckImage) {
+	client, err := dynamic.NewForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	pods := client.Resource(corev1.SchemeGroupVersion.WithResource("pods"))
+	// Each watch begins with all pending pods, so one that a failed request left out is met again.
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		watch, err := pods.Watch(ctx, metav1.ListOptions{FieldSelector: "status.phase=Pending", TimeoutSeconds: new(int64(5))})
+		if err != nil {
 			return
 		}
-		pod = pod.DeepCopy()
-		pod.Status = podStatus(pod.Spec)
-		// After a conflict the pod's next event brings it here again.
-		_, _ = c.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
-	}
-	informer := informers.NewSharedInformerFactory(c.Client, 5*time.Second).Core().V1().Pods().Informer()
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: mark, UpdateFunc: func(_, item any) { mark(item) }})
-	go informer.RunWithContext(ctx)
-	return err
+		for event := range watch.ResultChan() {
+			var pod corev1.Pod
+			item, ok := event.Object.(*unstructured.Unstructured)
+			if !ok || runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &pod) != nil ||
+				pod.Status.StartTime != nil || strings.HasSuffix(pod.Spec.Containers[0].Image, StuckImage) {
+				continue
+			}
+			patch, _ := json.Marshal(map[string]corev1.PodStatus{"status": podStatus(pod.Spec)}) // an API type
+			_, _ = pods.Namespace(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		}
+	}, 50*time.Millisecond)
+	return nil
 }
 
 func podStatus(spec corev1.PodSpec) corev1.PodStatus {
