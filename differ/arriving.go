@@ -3,6 +3,7 @@ package differ
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -52,6 +53,9 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 	version := s.after.GroupVersionKind().Version
 	definition, defined := s.arriving[object.ID{Group: s.id.Group, Kind: s.id.Kind}]
 	if defined && (meta.IsNoMatchError(err) || !reflect.DeepEqual(crd.Schema(definition.live, version), crd.Schema(definition.after, version))) {
+		if crd.StoresStatus(definition.after, version) {
+			s.restoreStatus()
+		}
 		if invalid := crd.Validate(definition.after, s.after); invalid != nil {
 			return nil, invalid
 		}
@@ -72,8 +76,17 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 	if newNamespace {
 		return s.validateElsewhere(ctx)
 	}
+	if errors.Is(err, errNoReplacement) && s.kind.Protected {
+		return nil, err
+	}
+	if id, raised := s.raisedQuota(err); raised {
+		return s.unverified(ctx, "the server can check it only once "+id.String()+" is written")
+	}
 	for _, reference := range s.kind.References {
 		id := object.ID{Group: reference.Kind.Group, Kind: reference.Kind.Kind, Name: reference.Field.Text(s.after.Object)}
+		if id.Name == "" && s.live != nil {
+			id.Name = reference.Field.Text(s.live.Object) // the server chose it
+		}
 		if reference.Namespaced {
 			id.Namespace = s.id.Namespace
 		}
@@ -82,6 +95,15 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 		}
 	}
 	return nil, err
+}
+
+// raisedQuota reports whether a quota refuses a create or an update that it will allow once the plan
+// has raised it.
+func (s *subject) raisedQuota(refusal error) (object.ID, bool) {
+	quota, refused := proof.RefusingQuota(refusal)
+	id := object.ID{Kind: "ResourceQuota", Namespace: s.id.Namespace, Name: quota.Name}
+	next, arrives := s.arriving[id]
+	return id, refused && arrives && !errors.Is(refusal, errNoReplacement) && quota.AllowedBy(next.after)
 }
 
 // unserved plans an object whose kind or version the cluster does not serve yet.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -18,6 +19,8 @@ import (
 	"github.com/slipway-bot/slipway/internal/proof"
 )
 
+var errNoReplacement = errors.New("it would have to be replaced, but")
+
 // replace plans a delete and a create, after an update that was refused, fell short or is not wanted.
 func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Change, error) {
 	next := s.withReplicas(s.after)
@@ -26,7 +29,7 @@ func (s *subject) replace(ctx context.Context, tried update, refusal error) (*Ch
 			return nil, refusal
 		}
 		if kube.FieldCauses(err) == nil {
-			err = fmt.Errorf("it would have to be replaced, but: %w", err)
+			err = fmt.Errorf("%w: %w", errNoReplacement, err)
 		}
 		return nil, err
 	}

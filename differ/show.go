@@ -15,7 +15,7 @@ import (
 func (s *subject) clean(o *unstructured.Unstructured) object.Fields {
 	fields := view.Clean(o)
 	if s.ownStatus && o != nil {
-		status.Copy(o.Object, fields)
+		object.Status.Copy(o.Object, fields)
 	}
 	return fields
 }

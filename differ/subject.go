@@ -23,10 +23,7 @@ import (
 
 const strategyAnnotation = "slipway/strategy"
 
-var (
-	dryRun = []string{metav1.DryRunAll}
-	status = object.Path{"status"}
-)
+var dryRun = []string{metav1.DryRunAll}
 
 // subject is one object under examination. Its versions are its own copies.
 type subject struct {
@@ -88,7 +85,9 @@ func (s *subject) write(ctx context.Context) (_ *Change, err error) {
 	if s.endpoint, err = kube.Resource(ctx, s.cluster, s.after); err != nil {
 		return nil, err
 	}
-	s.restoreStatus(ctx)
+	if cluster, knows := s.cluster.(*kube.Client); knows && cluster.StoresStatus(ctx, s.after.GroupVersionKind()) {
+		s.restoreStatus()
+	}
 	if err := s.read(ctx); err != nil {
 		return nil, err
 	}
@@ -115,19 +114,21 @@ func (s *subject) write(ctx context.Context) (_ *Change, err error) {
 	return change, nil
 }
 
-// restoreStatus gives the manifests their status back if the kind has no status subresource, so
-// that the server stores it like any other field.
-func (s *subject) restoreStatus(ctx context.Context) {
-	cluster, knows := s.cluster.(*kube.Client)
-	for own, given := range map[*unstructured.Unstructured]*unstructured.Unstructured{s.before: s.given.Before, s.after: s.given.After} {
-		if given == nil || !knows {
-			continue
+// restoreStatus gives the manifests their status back. It is for a kind that has no status
+// subresource, whose status the server stores like any other field.
+func (s *subject) restoreStatus() {
+	restore := func(own, given *unstructured.Unstructured) {
+		if given == nil {
+			return
 		}
-		if fields, _ := status.Get(given.Object).(object.Fields); len(fields) > 0 && cluster.StoresStatus(ctx, s.after.GroupVersionKind()) {
-			status.Copy(given.Object, own.Object)
+		if fields, _ := object.Status.Get(given.Object).(object.Fields); len(fields) > 0 {
+			object.Status.Copy(given.Object, own.Object)
 			s.ownStatus = true
 		}
 	}
+	restore(s.before, s.given.Before)
+	restore(s.attempted, s.given.Attempted)
+	restore(s.after, s.given.After)
 }
 
 func (s *subject) read(ctx context.Context) error {

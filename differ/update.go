@@ -2,6 +2,7 @@ package differ
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -92,7 +93,7 @@ func (s *subject) dropRefused(whole *unstructured.Unstructured, refusal error) (
 // overwrite returns the PUT of a manifest. It keeps of the live object only what controllers own.
 func (s *subject) overwrite(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	whole := s.withReplicas(manifest).DeepCopy()
-	kept := append([]object.Path{{"metadata", "finalizers"}, {"metadata", "ownerReferences"}}, s.kind.Noise...)
+	kept := slices.Concat([]object.Path{{"metadata", "finalizers"}, {"metadata", "ownerReferences"}, object.Status}, s.kind.Noise, s.kind.Kept)
 	for field, trigger := range s.kind.Filled {
 		if manifest.Object[trigger] != nil {
 			kept = append(kept, object.Path{field})

@@ -94,6 +94,7 @@ func kubectlFlags(cmd *cobra.Command, options *kubectl.Options) {
 	flags.StringSliceVarP(&options.Files, "filename", "f", nil, "a `FILE`, directory or URL with manifests, or - for standard input")
 	flags.BoolVarP(&options.Recursive, "recursive", "R", false, "read the subdirectories of -f too")
 	flags.StringVarP(&options.Kustomize, "kustomize", "k", "", "build the kustomization in `DIR`")
+	remoteFlags(cmd, &options.Render)
 	flags.StringVar(&options.FieldManager, "field-manager", "", "the `NAME` that owns the fields (default: kubectl's)")
 
 	// These are persistent only so that changeCause can tell them apart.

@@ -11,9 +11,9 @@ type change struct {
 	// byKubectl has the base written by a client-side apply.
 	byKubectl bool
 	setup     func(*story)
-	// shows are the plan's changes, and says some of its text.
-	shows []string
-	says  string
+	// shows are the plan's changes, and says some of its text. If set, omits is text that it lacks.
+	shows       []string
+	says, omits string
 	// get and want are a probe for the state after the rollout.
 	get, want string
 }
@@ -33,7 +33,10 @@ func (c change) prepare(s *story) {
 
 func (c change) rollsOut(s *story) {
 	c.prepare(s)
-	s.plan().exits(min(len(c.shows), 1)).shows(c.shows...).says(c.says)
+	planned := s.plan().exits(min(len(c.shows), 1)).shows(c.shows...).says(c.says)
+	if c.omits != "" {
+		planned.omits(c.omits)
+	}
 	s.apply().exits(0)
 	s.await(c.get, c.want)
 	s.plan().exits(0) // the rollout has reached what the plan showed
@@ -112,6 +115,24 @@ var rollouts = map[string]change{
 		setup: awaitBound, shows: lines("update Service web", "update PersistentVolumeClaim data"),
 		get: "pvc/data service/web -o jsonpath={..phase}{..port}", want: "Bound81",
 	},
+	"PUT of a bound volume": {
+		base: bound("1Gi"), head: strings.Replace(bound("1Gi"), "name: $NS", "name: $NS"+byPut, 1), setup: awaitBound,
+		shows: lines("update PersistentVolume $NS"), omits: "-  claimRef", get: "pv/$NS -o jsonpath={.spec.claimRef.name}", want: "data",
+	},
+	"immutable field left to its default": {
+		base: docs(manifest("v1", "Secret", "s", "type: Opaque, stringData: {k: old}"), statefulSet("podManagementPolicy: OrderedReady, replicas: 0")),
+		head: docs(manifest("v1", "Secret", "s", "stringData: {k: new}"), statefulSet("replicas: 0")), byKubectl: true,
+		shows: lines("update Secret s"), get: "secret/s -o jsonpath={.type}{.data.k}", want: "OpaquebmV3",
+	},
+	"claim grows as its class allows it": {
+		base: docs(storageClass(""), bound("1Gi")), head: docs(storageClass("allowVolumeExpansion: true"), bound("2Gi")), setup: awaitBound,
+		shows: lines("update StorageClass $NS", "update PersistentVolumeClaim data"), says: "only once StorageClass $NS is written",
+		get: "pvc/data -o jsonpath={.spec.resources.requests.storage}", want: "2Gi",
+	},
+	"quota raised for a new object": {
+		base: secretQuota("0"), head: docs(secretQuota("1"), manifest("v1", "Secret", "s", "")), setup: awaitQuota,
+		shows: lines("update ResourceQuota q", "create Secret s"), says: "only once ResourceQuota $NS/q is written", get: "secrets -o name", want: "secret/s",
+	},
 	"replicas removed": {
 		base: deployment("web", "replicas: 2"), head: deployment("web", ""), byKubectl: true,
 		shows: updatesWeb, get: replicasNow, want: "1",
@@ -152,6 +173,21 @@ func TestChangesRollOut(t *testing.T) {
 	for name, c := range rollouts {
 		t.Run(name, func(t *testing.T) { c.rollsOut(parallelStory(t)) })
 	}
+}
+
+// A default class reaches the claims of every namespace, so this runs alone.
+func TestClaimLeftToTheDefaultClassIsNotReplaced(t *testing.T) {
+	claim := func(metadata, spec string) string {
+		return manifest("v1", "PersistentVolumeClaim", "data"+metadata, "spec: {"+spec+claimSpec[1:])
+	}
+	s := newStory(t)
+	defer s.kubectl("delete storageclass $NS")
+	s.kubectl("create -f -", manifest("storage.k8s.io/v1", "StorageClass",
+		`$NS, annotations: {storageclass.kubernetes.io/is-default-class: "true"}`, "provisioner: kubernetes.io/no-provisioner")).exits(0)
+	change{
+		base: claim("", "storageClassName: $NS, "), head: claim(", labels: {tier: db}", ""), shows: lines("update PersistentVolumeClaim data"),
+		get: "pvc/data -o jsonpath={.metadata.labels.tier}/{.spec.storageClassName}", want: "db/$NS",
+	}.rollsOut(s)
 }
 
 // A default class reaches the pods of every namespace, so this runs alone.

@@ -45,7 +45,8 @@ func TestKubectlReplaceAlike(t *testing.T) {
 				t.Fatalf("%s replace %s: exit %d:\n%s", program, step.flags, got.code, got.all)
 			}
 			stored := s.kubectl("get configmaps --field-selector=metadata.name!=kube-root-ca.crt --show-managed-fields -o yaml").exits(0)
-			printed := strings.TrimPrefix(got.stdout, "No resources found\n") // slipway's error says so instead
+			printed := strings.TrimPrefix(got.stdout, "No resources found\n")     // slipway's error says so instead
+			printed = strings.ReplaceAll(printed, " from "+s.ns+" namespace", "") // kubectl adds it from 1.34 on
 			return identity.ReplaceAllString(strings.ReplaceAll(printed+stored.stdout, s.ns, "$NS"), "")
 		}
 		if got, want := result(ours, binary), result(theirs, kubectl); got != want {

@@ -56,6 +56,16 @@ func bound(size string) string {
 
 func awaitBound(s *story) { s.await("pvc/data -o jsonpath={.status.phase}", "Bound") }
 
+func storageClass(fields string) string {
+	return manifest("storage.k8s.io/v1", "StorageClass", "$NS", "provisioner: kubernetes.io/no-provisioner, "+fields)
+}
+
+func secretQuota(hard string) string {
+	return manifest("v1", "ResourceQuota", "q", "spec: {hard: {secrets: "+hard+"}}")
+}
+
+func awaitQuota(s *story) { s.await("quota/q -o jsonpath={.status.used.secrets}", "0") }
+
 func job(name string) string {
 	return manifest("batch/v1", "Job", "migrate", "spec: {template: {spec: {restartPolicy: Never, "+image(name)+"}}}")
 }

@@ -36,6 +36,9 @@ var refusals = map[string]change{
 		base: service("clusterIP: None, ports: [{port: 80}]"), head: service("type: NodePort, clusterIP: 10.96.0.77, ports: [{port: 80, nodePort: 99}]"), says: "nodePort",
 	},
 	"claim that cannot grow": {base: bound("1Gi"), head: bound("2Gi"), setup: awaitBound, says: "resize"},
+	"quota raised too little": {
+		base: secretQuota("0"), head: docs(secretQuota("0, pods: 1"), manifest("v1", "Secret", "s", "")), setup: awaitQuota, says: "exceeded quota",
+	},
 	"nodePort of another Service": {
 		base: service("clusterIP: None, ports: [{port: 80}]"), head: service("type: NodePort, ports: [{port: 80, nodePort: 30007}]"), says: "already allocated",
 		setup: func(s *story) { s.kubectl("create service nodeport other --tcp=80 --node-port=30007").exits(0) },

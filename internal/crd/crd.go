@@ -22,14 +22,23 @@ import (
 
 // Schema returns the schema that definition gives a version, or nil if it does not serve it.
 func Schema(definition *unstructured.Unstructured, version string) object.Fields {
+	schema, _ := object.ParsePath("schema.openAPIV3Schema").Get(served(definition, version)).(object.Fields)
+	return schema
+}
+
+// StoresStatus reports whether definition gives a version no status subresource.
+func StoresStatus(definition *unstructured.Unstructured, version string) bool {
+	return object.ParsePath("subresources.status").Get(served(definition, version)) == nil
+}
+
+func served(definition *unstructured.Unstructured, version string) object.Fields {
 	if definition == nil {
 		return nil
 	}
 	versions, _ := object.ParsePath("spec.versions").Get(definition.Object).([]any)
 	for _, entry := range versions {
 		if entry, _ := entry.(object.Fields); entry["name"] == version && entry["served"] == true {
-			schema, _ := object.ParsePath("schema.openAPIV3Schema").Get(entry).(object.Fields)
-			return schema
+			return entry
 		}
 	}
 	return nil

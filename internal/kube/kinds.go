@@ -28,6 +28,8 @@ type Kind struct {
 	Cost string
 	// Noise are fields that the server or a controller keeps for itself.
 	Noise []object.Path
+	// Kept are fields that a controller sets and that a PUT of the manifest must not take away.
+	Kept []object.Path
 	// Assigned are fields that the server fills in on creation. A dry-run makes their values up.
 	Assigned []object.Path
 	// Exclusive are fields whose value only one object may hold, so that the dry-run of a
@@ -42,8 +44,8 @@ type Kind struct {
 	KeepsPods []string
 	// DeletesClaims is a field that says "Delete" if the object's claims go with it.
 	DeletesClaims object.Path
-	// References are fields that name an object without which this one is not admitted. No update
-	// can change them.
+	// References are fields that name an object on which this one's admission rests. No update can
+	// change them.
 	References []Reference
 }
 
@@ -78,9 +80,11 @@ var binding = Kind{Stage: Configuration, Cost: rightsGo, References: []Reference
 var kinds = map[schema.GroupKind]Kind{
 	Namespace: {Stage: Definitions, Protected: true, Cost: "everything in it is deleted"},
 	CRD:       {Stage: Definitions, Protected: true, Cost: "every object of its kind is deleted"},
-	Claim:     {Stage: Configuration, Protected: true, Cost: claimsLost},
+	Claim: {Stage: Configuration, Protected: true, Cost: claimsLost, References: []Reference{
+		{object.ParsePath("spec.storageClassName"), kind("storage.k8s.io", "StorageClass"), false}, // says whether it may grow
+	}},
 
-	kind("", "PersistentVolume"):              {Stage: Foundations, Protected: true, Cost: claimsLost},
+	kind("", "PersistentVolume"):              {Stage: Foundations, Protected: true, Cost: claimsLost, Kept: paths("spec.claimRef")},
 	kind("", "ServiceAccount"):                {Stage: Foundations, Cost: "its tokens stop working"},
 	kind("", "ResourceQuota"):                 {Stage: Foundations},
 	kind("", "LimitRange"):                    {Stage: Foundations},

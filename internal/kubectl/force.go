@@ -43,9 +43,8 @@ func (r *Replace) force(ctx context.Context, s *subject) (stored *unstructured.U
 
 // prove returns nil if the live object may go and the server will take the new one.
 func (r *Replace) prove(ctx context.Context, s *subject) error {
-	// A proof lets unknown fields pass and leaves the status out, which the real create does not.
+	// A proof lets unknown fields pass, which the real create does not.
 	probe, options := proof.WithoutCollisions(s.live, s.manifest), r.createOptions()
-	object.Path{"status"}.Copy(s.manifest.Object, probe.Object)
 	options.DryRun = dryRunAll
 	if _, err := s.endpoint.Create(ctx, probe, options); apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) {
 		return err

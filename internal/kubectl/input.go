@@ -97,7 +97,7 @@ func (o *Options) read(ctx context.Context, sources []string) (subjects []*subje
 func (o *Options) load(ctx context.Context, source string) ([]byte, error) {
 	switch {
 	case o.Kustomize != "":
-		return build(ctx, source)
+		return o.build(ctx, source)
 	case source == "-":
 		return readAll(o.In)
 	case isURL(source):
@@ -153,7 +153,7 @@ func download(ctx context.Context, address string) ([]byte, error) {
 }
 
 // build renders a kustomization in a worker, whose errors quote no Secret.
-func build(ctx context.Context, dir string) ([]byte, error) {
+func (o *Options) build(ctx context.Context, dir string) ([]byte, error) {
 	if !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
@@ -167,5 +167,5 @@ func build(ctx context.Context, dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return local.Render(ctx, string(filepath.Separator), dir, render.Config{}, render.Options{})
+	return local.Render(ctx, string(filepath.Separator), dir, o.Render, render.Options{})
 }

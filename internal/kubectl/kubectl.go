@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-bot/slipway/internal/kube"
 	"github.com/slipway-bot/slipway/internal/mask"
 	"github.com/slipway-bot/slipway/internal/object"
+	"github.com/slipway-bot/slipway/render"
 )
 
 // Options are what both commands take.
@@ -28,6 +29,7 @@ type Options struct {
 	Files     []string // files, directories, patterns, URLs and "-"
 	Recursive bool
 	Kustomize string
+	Render    render.Config // what the kustomization may reach
 
 	Kubeconfig   string
 	Overrides    clientcmd.ConfigOverrides

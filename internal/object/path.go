@@ -83,6 +83,17 @@ func Equal(a, b *unstructured.Unstructured) bool {
 	return reflect.DeepEqual(a.Object, b.Object)
 }
 
+// Status is the field in which a controller reports on an object.
+var Status = Path{"status"}
+
+// Creatable is Manifest with the status, which a server stores if the kind has no status
+// subresource and otherwise ignores.
+func Creatable(o *unstructured.Unstructured) *unstructured.Unstructured {
+	manifest := Manifest(o)
+	Status.Copy(o.Object, manifest.Object)
+	return manifest
+}
+
 // Manifest returns a copy of o without the fields that only a server may set, so that a manifest
 // saved from one cluster fits any.
 func Manifest(o *unstructured.Unstructured) *unstructured.Unstructured {

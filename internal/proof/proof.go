@@ -5,14 +5,11 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/slipway-bot/slipway/internal/kube"
@@ -55,7 +52,7 @@ func Delete(ctx context.Context, endpoint dynamic.ResourceInterface, live *unstr
 
 // WithoutCollisions returns next without the exclusive values that live holds until it is deleted.
 func WithoutCollisions(live, next *unstructured.Unstructured) *unstructured.Unstructured {
-	next = object.Manifest(next)
+	next = object.Creatable(next)
 	var held []any
 	exclusive := kube.KindOf(next).Exclusive
 	for _, path := range exclusive {
@@ -77,69 +74,4 @@ func create(ctx context.Context, endpoint dynamic.ResourceInterface, o *unstruct
 		return nil
 	}
 	return err
-}
-
-// onlyCountedTwice reports whether a quota refuses the new object only because it still counts the
-// old one. What the old one uses is learnt by asking to create it again.
-func onlyCountedTwice(ctx context.Context, endpoint dynamic.ResourceInterface, live *unstructured.Unstructured, refusal error) bool {
-	wanted, ok := parseQuota(refusal)
-	if !ok {
-		return false
-	}
-	again := WithoutCollisions(live, live)
-	for _, path := range kube.KindOf(live).Noise {
-		path.Remove(again.Object) // a create refuses what the server generates, such as a Job's selector
-	}
-	freed, ok := parseQuota(create(kube.WithWarnings(ctx, nil), endpoint, again))
-	if !ok || freed.name != wanted.name {
-		return false
-	}
-	for name, limit := range wanted.limited {
-		total := wanted.used[name]
-		total.Add(wanted.requested[name])
-		total.Sub(freed.requested[name])
-		if total.Cmp(limit) > 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// OverQuota reports whether err is a quota's refusal.
-func OverQuota(err error) bool {
-	_, ok := parseQuota(err)
-	return ok
-}
-
-type quota struct {
-	name                     string
-	requested, used, limited map[string]resource.Quantity
-}
-
-// The server gives a quota's figures only in its message. A message that is not understood leaves
-// the refusal standing.
-var quotaMessage = regexp.MustCompile(`exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)$`)
-
-func parseQuota(err error) (quota, bool) {
-	if !apierrors.IsForbidden(err) {
-		return quota{}, false
-	}
-	parts := quotaMessage.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return quota{}, false
-	}
-	var lists [3]map[string]resource.Quantity
-	for i := range lists {
-		pairs, err := labels.ConvertSelectorToLabelsMap(parts[i+2])
-		if err != nil {
-			return quota{}, false
-		}
-		lists[i] = map[string]resource.Quantity{}
-		for name, amount := range pairs {
-			if lists[i][name], err = resource.ParseQuantity(amount); err != nil {
-				return quota{}, false
-			}
-		}
-	}
-	return quota{parts[1], lists[0], lists[1], lists[2]}, true
 }

@@ -112,7 +112,7 @@ func persist(ctx context.Context, request func(context.Context) error) error {
 
 // restorable is live as a create takes it, with its addresses and the owners of its fields.
 func restorable(live *unstructured.Unstructured) *unstructured.Unstructured {
-	old := object.Manifest(live)
+	old := object.Creatable(live)
 	for _, path := range kube.KindOf(live).Noise {
 		path.Remove(old.Object)
 	}
