@@ -64,8 +64,11 @@ func (r *repo) reportPush(ctx context.Context, landing store.Landing, works []st
 	if status.State == forge.Success && behind {
 		status.Description += earlierUnfinished
 	}
-	if landing.Pull == 0 && slices.ContainsFunc(works, func(w store.Work) bool { return w.State == release.Held }) {
-		status.Description = "Held: comment /slipway plan " + report.Short(landing.After) + " on any pull request"
+	if state := rolloutOf(landing, works); landing.Pull == 0 && (state.Has(release.Held) || state.Has(release.Failed)) {
+		if status.State == forge.Pending {
+			status.Description = "Held"
+		}
+		status.Description += ": comment /slipway plan " + report.Short(landing.After) + " on any pull request"
 	}
 	if err := r.once(ctx, announced(landing, rolloutStatus), status, func() error { return r.forge.SetStatus(ctx, landing.After, status) }); err != nil {
 		return err

@@ -30,6 +30,8 @@ func (p *pull) approve(ctx context.Context, u *utterance, c command.Command) err
 		return err
 	case push != nil && len(consent.Shown) == 0:
 		return refuse("its plan has not been shown; comment %s first", report.Code("/slipway plan "+report.Short(push.After)))
+	case push == nil && !p.record.Open && p.live.MergeCommit == "":
+		return refuse("this pull request is closed")
 	case push == nil && (p.record.Preview.Unplannable || (p.record.Preview.Head == "" && len(consent.Shown) == 0)):
 		return refuse("no plan is shown yet; approve once there is one")
 	}

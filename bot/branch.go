@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-bot/slipway/internal/release"
 	"github.com/slipway-bot/slipway/internal/report"
 	"github.com/slipway-bot/slipway/internal/store"
+	"github.com/slipway-bot/slipway/render"
 )
 
 const branchMissing = "the branch does not exist"
@@ -138,18 +139,26 @@ func (r *repo) workFor(ctx context.Context, landing *store.Landing) (moves []*pl
 	if moves, err = plan.Select(ctx, base, head); err != nil || len(state.Seeded) == 0 {
 		return moves, nil, err
 	}
+	mending, err := r.skipBroken(ctx, landing.Before, moves)
+	if err != nil {
+		return nil, nil, err
+	}
 	if err := plan.Render(ctx, moves, nil); err != nil {
 		return nil, nil, err
 	}
+	takes := plan.Handovers(moves)
 	landing.Fingerprints = r.digest.Fingerprints(moves)
 	var problems []string
 	for _, m := range moves {
 		before, after := r.digest.States(m)
+		if slices.Contains(mending, m) {
+			before = release.Broken
+		}
 		if before == after && after != release.Broken {
 			continue
 		}
 		if slices.Contains(state.Seeded, m.Cluster) {
-			work := release.Work{Before: before, After: after, LetGo: m.Gone && !m.Prune}
+			work := release.Work{Before: before, After: after, LetGo: m.Gone && !m.Prune, Takes: takes[m]}
 			works = append(works, store.Work{Place: r.place(m.Key), Name: m.Name, Work: work})
 		}
 		if err := r.allows(m.Cluster); err != nil && !m.Gone {
@@ -172,24 +181,29 @@ func (r *repo) stalePulls(ctx context.Context, landing store.Landing, moves []*p
 	}
 	for _, pull := range pulls {
 		shares := slices.ContainsFunc(pull.Preview.Targets, func(key plan.Key) bool { return slices.Contains(keys, key) })
-		if shares || pull.Preview.Unplannable || landing.Problem != "" || (len(keys) > 0 && r.nowTouches(ctx, landing.After, pull.Head, keys)) {
+		if shares || pull.Preview.Unplannable || landing.Problem != "" || r.meets(ctx, landing, keys, pull) {
 			jobs = append(jobs, r.pullJob(pull.Number))
 		}
 	}
 	return jobs, nil
 }
 
-// nowTouches reports whether merging head would change one of the targets, which may be new or have
-// new inputs. It says yes if it cannot tell.
-func (r *repo) nowTouches(ctx context.Context, base, head string, keys []plan.Key) bool {
-	tree, err := r.tree(ctx, base)
-	if err != nil {
+// meets reports whether a landing and a pull request that share no target still bear on one: either
+// may change a file that only the other's version of a target reads. It says yes if it cannot tell.
+func (r *repo) meets(ctx context.Context, landing store.Landing, landed []plan.Key, pull store.Pull) bool {
+	tip, tipErr := r.git.Tree(landing.After)
+	was, wasErr := r.git.Merge(landing.Before, pull.Head)
+	now, nowErr := r.git.Merge(landing.After, pull.Head)
+	if errors.Join(tipErr, wasErr, nowErr) != nil {
 		return true
 	}
-	merged, err := r.git.Merge(base, head)
-	if err != nil {
-		return true
+	merged := r.pool.Source(now)
+	differs := func(other *render.Source, keys []plan.Key) bool {
+		return slices.ContainsFunc(keys, func(key plan.Key) bool {
+			one, err := merged.Digest(ctx, key.Path, render.Options{})
+			two, otherErr := other.Digest(ctx, key.Path, render.Options{})
+			return one != two || err != nil || otherErr != nil
+		})
 	}
-	touches, err := tree.Touches(ctx, merged, keys)
-	return touches || err != nil
+	return differs(r.pool.Source(tip), landed) || differs(r.pool.Source(was), pull.Preview.Targets)
 }

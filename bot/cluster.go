@@ -61,8 +61,8 @@ type track struct {
 
 	move *plan.Move
 	rows map[object.ID]store.Row
-	// again are claims for the objects that the goal drops and the tip renders again.
-	again []plan.Claim
+	// spared are claims for the objects that the goal drops but must not delete.
+	spared []plan.Claim
 	// healthy is set once all that was written is seen to be.
 	healthy bool
 }
@@ -98,6 +98,7 @@ func (p *pass) decide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	all := map[string]release.Facts{}
 	for _, key := range keys {
 		works, err := p.withUndone(ctx, own[key])
 		if err != nil {
@@ -113,7 +114,12 @@ func (p *pass) decide(ctx context.Context) error {
 				return err
 			}
 		}
-		p.tracks = append(p.tracks, &track{Place: p.place(key), name: works[len(works)-1].Name, Step: release.Next(facts), stored: facts})
+		all[key.Path] = facts
+		p.tracks = append(p.tracks, &track{Place: p.place(key), name: works[len(works)-1].Name, stored: facts})
+	}
+	steps := release.NextAll(all)
+	for _, t := range p.tracks {
+		t.Step = steps[t.Path]
 	}
 	return p.save(ctx, nil)
 }
@@ -165,9 +171,16 @@ func (p *pass) save(ctx context.Context, also func(store.Queries) error) error {
 	var works []store.Work
 	var targets []store.Target
 	var dropped []store.Place
+	var failures []*store.Entry
 	jobs := []store.Job(nil)
 	for _, t := range p.tracks {
 		t.Reflect()
+		if goal, was := t.goal(), t.stored.Target.Goal; goal != nil && goal.State == release.Failed && (was == nil || was.State != release.Failed) {
+			log(ctx).Warn("rollout failed", "repo", p.id, "target", t.name, "commit", goal.To.Commit, "cause", goal.Detail)
+			entry := p.entryFor(t)
+			entry.Action, entry.Result, entry.Detail = "rollout", resultFailed, goal.Detail
+			failures = append(failures, entry)
+		}
 		for i, work := range t.Works {
 			if reflect.DeepEqual(work, t.stored.Works[i]) {
 				continue
@@ -190,7 +203,7 @@ func (p *pass) save(ctx context.Context, also func(store.Queries) error) error {
 		return nil
 	}
 	err := p.commit(ctx, func(q store.Queries) error {
-		faults := []error{q.PutWorks(ctx, works), q.PutTargets(ctx, targets...)}
+		faults := []error{q.PutWorks(ctx, works), q.PutTargets(ctx, targets...), q.Audit(ctx, failures...)}
 		for _, place := range dropped {
 			faults = append(faults, q.DropTarget(ctx, place))
 		}

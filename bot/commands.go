@@ -14,7 +14,7 @@ import (
 
 const help = `| Command | What it does |
 |---|---|
-| ´/slipway plan [COMMIT]´ | Plans again. With a commit, shows the plan of that held direct push. |
+| ´/slipway plan [COMMIT]´ | Plans again. With a commit, shows the plan of that direct push, and what holds it up. |
 | ´/slipway approve [CLUSTER…] [COMMIT] [--destroy]´ | Approves the plan that is shown. ´--destroy´ covers protected changes too. |
 | ´/slipway unapprove [CLUSTER…] [COMMIT]´ | Takes your approval back. |
 | ´/slipway retry [NAME…]´ | Tries a failed or held rollout again. |
@@ -22,13 +22,13 @@ const help = `| Command | What it does |
 | ´/slipway pause [NAME…]´, ´/slipway resume [NAME…]´ | Stops and restarts rollouts. |
 | ´/slipway sync [NAME…]´ | Writes every object that differs from the branch, which mends drift. |
 
-A name is a cluster or a target. With no target, a command is for those of this pull request.`
+A name is a cluster, a target or the commit of a direct push. With no target, a command is for those of that push or of this pull request.`
 
 // obey notes on u what a command does, or returns a refusal.
 func (p *pull) obey(ctx context.Context, u *utterance, c command.Command) error {
 	switch {
 	case c.Fault != "":
-		return refusal(report.Prose(c.Fault))
+		return refusal(c.Fault)
 	case c.Verb == "help":
 		if text := strings.ReplaceAll(help, "´", "`"); !slices.Contains(u.lines, text) {
 			u.say("%s", text)
@@ -121,11 +121,15 @@ func (p *pull) showPush(ctx context.Context, u *utterance, push store.Landing) e
 	if err != nil {
 		return err
 	}
-	notices := []string{"This is the plan of a direct push. To approve it, comment " + report.Code("/slipway approve "+report.Short(push.After)) +
-		", with `--destroy` for protected changes."}
+	notices := []string{"This is the plan of a direct push."}
+	if slices.ContainsFunc(works, func(w store.Work) bool { return w.State == release.Held }) {
+		notices[0] += " To approve it, comment " + report.Code("/slipway approve "+report.Short(push.After)) + ", with `--destroy` for protected changes."
+	}
 	for _, work := range works {
 		if len(work.Risks) > 0 {
 			notices = append(notices, report.Code(work.Name)+" is held for:\n\n"+report.Block(work.Detail))
+		} else if work.State == release.Failed {
+			notices = append(notices, "❌ "+report.Code(work.Name)+" failed. Push a fix, or give its commit to `/slipway retry` or `/slipway rollback`.\n\n"+report.Block(work.Detail))
 		}
 	}
 	u.reply.Subject, u.reply.Shows = push.Subject(), withHolds(about.Clusters, works)

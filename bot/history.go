@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-bot/slipway/gitsrc"
 	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/release"
 	"github.com/slipway-bot/slipway/internal/store"
 )
 
@@ -65,7 +66,8 @@ func (r *repo) landings(ctx context.Context, old, tip string) (landings []store.
 	return landings, nil
 }
 
-// mergedPull returns the pull request whose merge led to a commit, or the zero one.
+// mergedPull returns the pull request whose merge led to a commit, or the zero one. A merge lands
+// once: a force push that comes back to it is a direct push.
 func (r *repo) mergedPull(ctx context.Context, commit string) (forge.Pull, error) {
 	if !r.entry.RollsOut() {
 		return forge.Pull{}, nil
@@ -73,6 +75,13 @@ func (r *repo) mergedPull(ctx context.Context, commit string) (forge.Pull, error
 	pull, err := r.forge.MergedPull(ctx, commit)
 	if errors.Is(err, forge.ErrNotFound) || (err == nil && pull.Base != r.entry.Branch) {
 		return forge.Pull{}, nil
+	}
+	if err != nil {
+		return pull, err
+	}
+	landed, err := r.store.LandingsOf(ctx, r.id, pull.Number)
+	if slices.ContainsFunc(landed, func(l store.Landing) bool { return l.Kind == release.Push }) {
+		return forge.Pull{}, err
 	}
 	return pull, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/slipway-bot/slipway/differ"
 	"github.com/slipway-bot/slipway/internal/kube"
-	"github.com/slipway-bot/slipway/internal/object"
 	"github.com/slipway-bot/slipway/internal/release"
 	"github.com/slipway-bot/slipway/internal/report"
 	"github.com/slipway-bot/slipway/internal/rollout"
@@ -41,7 +40,10 @@ func (p *pass) Begin(ctx context.Context, tasks []*rollout.Task) error {
 		row := old
 		if task.Pair.After != nil {
 			row = p.newRow(t.move.Target, task.Pair.After, t.goal().To.Commit)
-			row.Replacing, row.Replicas = old.Replacing, old.Replicas
+			row.Replacing, row.Replicas, row.Born = old.Replacing, old.Replicas, old.Born
+		}
+		if old.Name == "" && task.Change.Action == differ.Create {
+			row.Born = t.goal().Seq
 		}
 		if row.Phase, row.Previous = store.Intended, old.Commit; old.Phase == store.Intended {
 			row.Previous = old.Previous
@@ -57,7 +59,9 @@ func (p *pass) Begin(ctx context.Context, tasks []*rollout.Task) error {
 				changes.set(other, theirs)
 			}
 		}
-		p.audited = append(p.audited, p.entryFor(t, task))
+		entry := p.entryFor(t)
+		entry.Action, entry.Object, entry.Result, entry.Detail = string(task.Change.Action), task.ID.String(), resultStarted, task.Change.Reason
+		p.audited = append(p.audited, entry)
 	}
 	return p.record(ctx, changes, p.audited...)
 }
@@ -84,7 +88,7 @@ func (p *pass) End(ctx context.Context, tasks []*rollout.Task) error {
 			row.Phase, row.Previous, row.Replacing, row.Replicas = store.Written, "", "", nil
 			changes.set(t, row)
 		}
-		goal.Did = did(goal.Did, task.Change.Action, task.ID)
+		goal.Did = did(goal.Did, fmt.Sprint(report.Past(task.Change.Action), " ", task.ID))
 	}
 	for t := range touched {
 		t.goal().Replacing = slices.ContainsFunc(slices.Collect(maps.Values(t.rows)), func(row store.Row) bool { return row.Replacing != "" })
@@ -92,21 +96,21 @@ func (p *pass) End(ctx context.Context, tasks []*rollout.Task) error {
 	return p.record(ctx, changes, p.audited...)
 }
 
-func did(list []string, action differ.Action, id object.ID) []string {
+func did(list []string, line string) []string {
 	switch {
 	case len(list) < listedWrites:
-		return append(slices.Clip(list), fmt.Sprint(report.Past(action), " ", id))
+		return append(slices.Clip(list), line)
 	case len(list) == listedWrites:
 		return append(slices.Clip(list), "and more, which `slipway history` lists")
 	}
 	return list
 }
 
-func (p *pass) entryFor(t *track, task *rollout.Task) *store.Entry {
+// entryFor starts an entry of the audit log about a track's goal.
+func (p *pass) entryFor(t *track) *store.Entry {
 	goal := t.goal()
 	entry := &store.Entry{
-		Repo: p.id, Pull: p.landings[goal.Seq].Pull, Cluster: p.cluster, Target: t.name, Rollout: goal.Seq,
-		Action: string(task.Change.Action), Object: task.ID.String(), Commit: goal.To.Commit, Result: resultStarted, Detail: task.Change.Reason,
+		Repo: p.id, Pull: p.landings[goal.Seq].Pull, Cluster: p.cluster, Target: t.name, Rollout: goal.Seq, Commit: goal.To.Commit,
 	}
 	var who []string
 	for _, work := range t.Works {

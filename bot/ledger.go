@@ -40,12 +40,8 @@ func (p *pass) prepare(ctx context.Context, tracks []*track) error {
 		if t.move, err = tree.MoveTo(plan.Target{Key: t.Key(), Name: t.name}); err != nil {
 			return err
 		}
-		if t.move.Idle = !t.Run; t.Run && t.move.Gone {
-			if t.goal().Rollback { // to before the first .slipway.yaml: the objects may be older than Slipway
-				t.move.Prune = t.move.Prune && tree.Configured()
-			} else { // as it was judged when the target went
-				t.move.Prune = !t.goal().LetGo
-			}
+		if t.move.Idle = !t.Run; t.Run && t.move.Gone && !t.goal().Rollback {
+			t.move.Prune = !t.goal().LetGo // as it was judged when the target went
 		}
 		moves, paths = append(moves, t.move), append(paths, t.Path)
 	}
@@ -121,7 +117,8 @@ func (p *pass) recall(ctx context.Context) error {
 				continue
 			}
 			same := row.Digest == p.digest.Object(current) && row.Phase != store.Intended
-			if entry.Unsure = !same || (t.Run && t.goal().All && !t.goal().Written); same {
+			// One that was never seen healthy may have been deleted by hand before a retry.
+			if entry.Unsure = !same || (t.Run && !t.goal().Written && (t.goal().All || row.Phase == store.Written)); same {
 				entry.Object, entry.Stub = current, false
 				continue
 			}
@@ -181,21 +178,26 @@ func (p *pass) renderPast(ctx context.Context, past map[source]objects) error {
 	return nil
 }
 
-// protectReturning keeps a goal that is behind the tip from pruning what the tip renders again.
-func (p *pass) protectReturning(ctx context.Context, running []*track) error {
-	tips := map[source]objects{}
-	behind := slices.DeleteFunc(slices.Clone(running), func(t *track) bool { return t.goal().Rollback || t.goal().To.Commit == p.tip })
-	for _, t := range behind {
-		tips[source{p.tip, t.Key()}] = nil
+// spare keeps a goal that is behind the tip from pruning what the tip renders again, and a rollback
+// from pruning anything but what the rollouts that it undoes have created.
+func (p *pass) spare(ctx context.Context, running []*track) error {
+	tips, rendered := map[source]objects{}, objects{}
+	for _, t := range running {
+		if !t.goal().Rollback && t.goal().To.Commit != p.tip {
+			tips[source{p.tip, t.Key()}] = nil
+		}
 	}
 	if err := p.renderPast(ctx, tips); err != nil {
 		return err
 	}
-	for _, t := range behind {
-		goal := byID(t.move.After)
+	for _, t := range p.tracks {
+		maps.Copy(rendered, byID(t.move.After))
+	}
+	for _, t := range running {
 		for id, row := range t.rows {
-			if goal[id] == nil && tips[source{p.tip, t.Key()}][id] != nil {
-				t.again = append(t.again, plan.Claim{ID: id, Version: row.Version, Owner: t.name, Same: func(*unstructured.Unstructured) bool { return false }})
+			older := t.goal().Rollback && row.Born <= t.goal().To.Seq
+			if rendered[id] == nil && (older || tips[source{p.tip, t.Key()}][id] != nil) {
+				t.spared = append(t.spared, plan.Claim{ID: id, Version: row.Version, Owner: t.name, Same: func(*unstructured.Unstructured) bool { return false }})
 			}
 		}
 	}

@@ -68,10 +68,10 @@ func (p *pull) listen(ctx context.Context) (err error) {
 	return nil
 }
 
-// predates reports whether something was said before this store knew the repository. It was meant
-// for another Slipway, and has been obeyed or given up long since.
+// predates reports whether something was said before this store knew the repository, or while the
+// pull request went into another branch. It was meant for another Slipway, or has been given up.
 func (p *pull) predates(said time.Time) bool {
-	return said.Before(p.state.FirstSeen.Add(-10 * time.Second))
+	return said.Before(p.state.FirstSeen.Add(-10*time.Second)) || said.Before(p.record.Elsewhere)
 }
 
 func (p *pull) hearComment(ctx context.Context, comment forge.Comment) error {

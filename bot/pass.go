@@ -82,7 +82,7 @@ func (p *pass) diff(ctx context.Context) (site plan.Site, _ error) {
 	if err := p.prepare(ctx, p.where(func(t *track) bool { return t.move == nil })); err != nil {
 		return site, err
 	}
-	if err := errors.Join(p.recall(ctx), p.protectReturning(ctx, p.active())); err != nil {
+	if err := errors.Join(p.recall(ctx), p.spare(ctx, p.active())); err != nil {
 		return site, err
 	}
 	site = p.site(p.cluster, false) // no diff is shown from here
@@ -90,7 +90,7 @@ func (p *pass) diff(ctx context.Context) (site plan.Site, _ error) {
 	site.Owners = func(ctx context.Context, moves []*plan.Move, sweeping bool) ([]plan.Claim, error) {
 		claims, err := ledger(ctx, moves, sweeping)
 		for _, t := range p.tracks {
-			claims = append(claims, t.again...)
+			claims = append(claims, t.spared...)
 		}
 		return claims, err
 	}
@@ -191,7 +191,8 @@ func (p *pass) noteWritten(ctx context.Context) error {
 		}
 		for _, o := range t.move.After {
 			row := p.newRow(t.move.Target, o, goal.To.Commit)
-			if old := t.rows[row.ID()]; old.Digest != row.Digest || old.Phase != "" {
+			old := t.rows[row.ID()]
+			if row.Born = old.Born; old.Digest != row.Digest || old.Phase != "" {
 				row.Phase = store.Written
 			} else if old.Prunable == row.Prunable {
 				continue
@@ -247,7 +248,13 @@ func (p *pass) finish(ctx context.Context) error {
 		}
 		rendered := byID(t.move.After)
 		for id, row := range t.rows {
-			if rendered[id] != nil || slices.ContainsFunc(t.again, func(c plan.Claim) bool { return c.ID == id }) {
+			if slices.ContainsFunc(t.spared, func(c plan.Claim) bool { return c.ID == id }) {
+				if t.goal().Rollback {
+					t.goal().Did = did(t.goal().Did, fmt.Sprintf("left %s as it is, since it is older than what is rolled back", id))
+				}
+				continue
+			}
+			if rendered[id] != nil {
 				continue
 			}
 			changes.remove(t, id)

@@ -85,7 +85,7 @@ func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Pr
 }
 
 func (r *repo) affected(ctx context.Context, what proposal) (head *plan.Tree, _ []*plan.Move, _ error) {
-	base, err := r.tree(ctx, what.base)
+	base, err := r.soundBase(ctx, what.base)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -101,6 +101,9 @@ func (r *repo) affected(ctx context.Context, what proposal) (head *plan.Tree, _ 
 		return nil, nil, err
 	}
 	moves, err := plan.Select(ctx, base, head)
+	if err == nil {
+		_, err = r.skipBroken(ctx, what.base, moves)
+	}
 	return head, moves, err
 }
 

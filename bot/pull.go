@@ -144,7 +144,7 @@ func (p *pull) leave(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	p.record.Preview, p.record.Updated = store.Preview{}, p.live.Updated
+	p.record.Preview, p.record.Updated, p.record.Elsewhere = store.Preview{}, p.live.Updated, p.live.Updated.Add(time.Second)
 	return p.save(ctx, func(q store.Queries) error {
 		return errors.Join(
 			q.PutPlan(ctx, p.id, p.subject(), &plan.Plan{}),

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,11 +24,15 @@ func (p *pull) steer(ctx context.Context, u *utterance, c command.Command) error
 	if !p.entry.RollsOut() {
 		return refuse("Slipway only previews this repository")
 	}
-	works, err := p.steered(ctx, c)
+	push, names, err := p.pushNamed(ctx, c.Names)
 	if err != nil {
 		return err
 	}
-	authors, err := p.authors(ctx)
+	works, err := p.steered(ctx, release.Kind(c.Verb), cmp.Or(push, p.merge), names)
+	if err != nil {
+		return err
+	}
+	authors, err := p.authorsOf(ctx, push)
 	if err != nil {
 		return err
 	}
@@ -76,11 +81,11 @@ func (p *pull) vote(verb, cluster string, works []store.Work, u *utterance) (vot
 }
 
 // steered returns, by cluster, the work that a command asks for: on the targets that it names or
-// else on the pull request's, and only on the clusters that it names, if any.
-func (p *pull) steered(ctx context.Context, c command.Command) (map[string][]store.Work, error) {
+// else on those of the push or, for nil, of the plan, and only on the clusters that it names, if any.
+func (p *pull) steered(ctx context.Context, kind release.Kind, push *store.Landing, names []string) (map[string][]store.Work, error) {
 	own := map[plan.Key]store.Work{}
-	if p.merge != nil {
-		works, err := p.store.WorkOf(ctx, p.id, p.merge.Seq)
+	if push != nil {
+		works, err := p.store.WorkOf(ctx, p.id, push.Seq)
 		if err != nil {
 			return nil, err
 		}
@@ -92,14 +97,14 @@ func (p *pull) steered(ctx context.Context, c command.Command) (map[string][]sto
 			own[key] = store.Work{Place: p.place(key), Name: key.Path}
 		}
 	}
-	chosen, clusters, err := p.choose(ctx, c.Names, own)
+	chosen, clusters, err := p.choose(ctx, names, own)
 	if err != nil {
 		return nil, err
 	}
 	works := map[string][]store.Work{}
 	for _, key := range slices.SortedFunc(maps.Keys(chosen), plan.Key.Compare) {
 		work := store.Work{Place: p.place(key), Name: chosen[key].Name}
-		if c.Verb == string(release.Rollback) {
+		if kind == release.Rollback {
 			if work.From = own[key].From; !own[key].Started {
 				continue
 			}
@@ -111,8 +116,8 @@ func (p *pull) steered(ctx context.Context, c command.Command) (map[string][]sto
 	switch {
 	case len(works) > 0:
 		return works, nil
-	case c.Verb == string(release.Rollback):
-		return nil, refuse("nothing of this pull request is rolled out there")
+	case kind == release.Rollback:
+		return nil, refuse("nothing of this change is rolled out there")
 	}
 	return nil, refuse("this pull request has no target there; name one")
 }

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-bot/slipway/differ"
@@ -44,7 +42,7 @@ func newStory(t *testing.T) *story {
 	var err error
 	s.clone, err = sandbox.NewClone(t.TempDir())
 	s.must(err)
-	_, err = cluster.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.ns}}, metav1.CreateOptions{})
+	err = cluster.API.Post().AbsPath("/api/v1/namespaces").Body(fmt.Appendf(nil, `{"metadata":{"name":%q}}`, s.ns)).Do(t.Context()).Error()
 	s.must(err)
 	s.write(files{".slipway.yaml": rules})
 	return s
@@ -112,6 +110,10 @@ func (s *story) run(cmd *exec.Cmd, kubeconfig string) outcome {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.Env = []string{"HOME=" + scratch, "KUBECONFIG=" + kubeconfig, "PATH=" + filepath.Dir(kubectl) + string(os.PathListSeparator) + os.Getenv("PATH")}
+	// slipway warms a render worker for each CPU, which is most of what a small plan costs.
+	if targets, _ := os.ReadDir(filepath.Join(s.clone.Dir, "apps")); len(targets) < 2 {
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		s.Fatal(err)
 	}
@@ -138,6 +140,9 @@ func (s *story) apply(flags ...string) outcome {
 // kubectl runs a command line, split at spaces, in the story's namespace.
 func (s *story) kubectl(line string, stdin ...string) outcome {
 	s.Helper()
+	if line == "apply -f -" || line == "create -f -" {
+		line += " --validate=false" // or kubectl would parse the OpenAPI schema, only to leave the check to the server
+	}
 	cmd := exec.CommandContext(s.Context(), kubectl, append([]string{"-n", s.ns}, strings.Fields(s.expand(line))...)...)
 	cmd.Stdin = strings.NewReader(s.expand(docs(stdin...)))
 	return s.run(cmd, cluster.Kubeconfig)

@@ -84,6 +84,14 @@ func compare(ctx context.Context, base, head *Tree, target Target) (*Move, error
 	return move, err
 }
 
+// StartFrom gives a move that is not rendered yet another base.
+func (m *Move) StartFrom(base *Tree) {
+	m.base = nil
+	if old, ok := base.Targets[m.Key]; ok {
+		m.base, m.baseTarget = base, old
+	}
+}
+
 // MoveTo returns the Move that takes a target to its state in the tree, which may be its absence.
 func (t *Tree) MoveTo(known Target) (*Move, error) {
 	if target, ok := t.Targets[known.Key]; ok {

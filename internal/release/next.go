@@ -18,6 +18,8 @@ type Gate struct {
 	Approvals []Approval
 	// Upstream names an earlier cluster on which it is not healthy yet.
 	Upstream string
+	// Giver names a target that it takes objects from, and that may not come as far as it.
+	Giver string
 }
 
 // Facts are all that a target's next step depends on.
@@ -158,6 +160,9 @@ func (s *Step) obstacle(queue []*Work) (State, string) {
 	if i := slices.IndexFunc(route, func(w *Work) bool { return s.Gates[w.Seq].Upstream != "" }); i >= 0 {
 		gate := s.Gates[route[i].Seq]
 		return Waiting, gate.Label + " is not healthy on " + gate.Upstream
+	}
+	if i := slices.IndexFunc(route, func(w *Work) bool { return s.Gates[w.Seq].Giver != "" }); i >= 0 {
+		return Waiting, "it takes objects from " + s.Gates[route[i].Seq].Giver + ", which is held, paused or waiting"
 	}
 	if goal := s.Target.Goal; goal != nil && goal.Replacing && goal.State != Failed {
 		return Waiting, AwaitsReplacement

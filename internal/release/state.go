@@ -52,6 +52,8 @@ type Work struct {
 	After  string `json:"after,omitempty"`
 	// LetGo is set if the push drops the target and its objects stay.
 	LetGo bool `json:"letGo,omitempty"`
+	// Takes has the paths of the targets whose objects the push moves to this one.
+	Takes []string `json:"takes,omitempty"`
 	// Started is set once a rollout that includes it may have written something.
 	Started bool `json:"started,omitempty"`
 	// From is where the target stood before that rollout: where a rollback goes.

@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -24,7 +23,6 @@ type Cluster struct {
 	Name       string // also the context in Kubeconfig
 	Kubeconfig string // a file with an administrator's credentials
 	Config     *rest.Config
-	Client     kubernetes.Interface
 	// API takes requests by path. Typed clients would add a minute to a cold build.
 	API rest.Interface
 
@@ -104,9 +102,6 @@ func (c *Cluster) writeCredentials(host string) error {
 	c.Config = &rest.Config{Host: host, BearerToken: rand.Text(), QPS: -1, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
-		return err
-	}
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return err
 	}
 	if c.API, err = rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config)); err != nil {

@@ -29,6 +29,8 @@ type Row struct {
 	// Prunable says whether that commit allows its deletion.
 	Prunable bool  `json:"prunable"`
 	Phase    Phase `json:"phase,omitempty"`
+	// Born is the number of the rollout that created it, or 0 if the target found it there.
+	Born int64 `json:"born,omitempty"`
 	// Previous is the last commit known to be written, while Phase is Intended.
 	Previous string `json:"previous,omitempty"`
 	// Replacing is the UID of the object that is being replaced, and Replicas the count carried over from it.

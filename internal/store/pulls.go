@@ -21,6 +21,8 @@ type Pull struct {
 	Head      string    `json:"head,omitempty"`
 	HeadSince time.Time `json:"headSince,omitzero"`
 	Quiet     time.Time `json:"quiet,omitzero"`
+	// Elsewhere is the forge's time until which it was seen to go into another branch.
+	Elsewhere time.Time `json:"elsewhere,omitzero"`
 	// Trusted is the commit whose plan a writer has asked for.
 	Trusted string `json:"trusted,omitempty"`
 	// Preview is the plan that is shown.
