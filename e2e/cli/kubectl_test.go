@@ -157,6 +157,8 @@ func TestKubectlCommandsHideSecrets(t *testing.T) {
 	for _, flags := range []string{"-o yaml --dry-run=client", "-o json --save-config", "-o yaml --force --save-config"} {
 		s.command(binary, "replace -f - "+flags, next).exits(0).says("***").omits(values...).omits("stringData")
 	}
+	nested := manifest("v1", "ConfigMap", "c", "template: {apiVersion: v1, kind: Secret, stringData: {a: hunter2}}")
+	s.command(binary, "replace -f - -o yaml --dry-run=client --save-config", nested).exits(0).says("last-applied").omits(values...)
 	s.await("secret/db -o jsonpath={.data.a}", "aHVudGVyMi1uZXc=")
 	for _, bad := range []string{
 		with("stringData: {a: 918273645}"), with("data: {a: hunter2!}"), with("stringData: {a: *hunter2}"), with("stringData: {a: !!int hunter2}"),

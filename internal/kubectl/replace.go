@@ -3,7 +3,9 @@ package kubectl
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/slipway-bot/slipway/internal/kube"
 	"github.com/slipway-bot/slipway/internal/mask"
+	"github.com/slipway-bot/slipway/internal/object"
 	"github.com/slipway-bot/slipway/internal/rollout"
 )
 
@@ -131,5 +134,12 @@ func masked(o *unstructured.Unstructured) *unstructured.Unstructured {
 	o.SetManagedFields(nil)
 	_ = mask.FoldStringData(o) // locate has checked it
 	mask.Secrets(nil, o.Object)
+	// A Secret that is nested in another kind is in kubectl's copy of that object too.
+	object.Path{"metadata", "annotations", mask.LastApplied}.Visit(o.Object, func(annotations object.Fields, name string) {
+		var applied object.Fields
+		if json.Unmarshal(fmt.Append(nil, annotations[name]), &applied) == nil && !mask.NewScrubber(applied).Empty() {
+			annotations[name] = mask.Hidden
+		}
+	})
 	return o
 }

@@ -91,6 +91,9 @@ func (s *Scrubber) spell(text string) {
 	}
 }
 
+// Empty reports whether there is no value to hide.
+func (s Scrubber) Empty() bool { return len(s.spellings) == 0 }
+
 // Scrub hides the values in text.
 func (s Scrubber) Scrub(text string) string {
 	for _, value := range s.spellings {
