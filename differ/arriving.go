@@ -66,7 +66,7 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 		case meta.IsNoMatchError(err):
 			return s.unserved(ctx, note, newNamespace)
 		case err != nil && (newNamespace || !missing):
-			return s.unverified(ctx, note)
+			return s.withoutNewFields(ctx, definition.live, note)
 		}
 		return change, err
 	}
@@ -95,6 +95,28 @@ func (s *subject) allowForArrivals(ctx context.Context, change *Change, err erro
 		}
 	}
 	return nil, err
+}
+
+// withoutNewFields plans an object that the cluster's present definition refuses. The fields which
+// that definition knows are tried alone, since one of them may force a replacement.
+func (s *subject) withoutNewFields(ctx context.Context, definition *unstructured.Unstructured, note string) (*Change, error) {
+	known := *s
+	if known.after = crd.Declared(definition, s.after); known.after == nil || s.live == nil {
+		return s.unverified(ctx, note)
+	}
+	change, err := known.write(kube.WithWarnings(ctx, nil))
+	if kube.Transient(err) {
+		return nil, err
+	}
+	if change == nil || change.Action != Replace || err != nil {
+		return s.unverified(ctx, note)
+	}
+	change.Diff, change.Edit = s.change(Replace, s.live, s.mergeLocally()).Diff, ""
+	if change.Drift != "" {
+		change.Edit = s.text("base", s.clean(s.before), "head", s.clean(s.after))
+	}
+	change.Unverified, change.Step.Manifest = note, s.withReplicas(s.after)
+	return change, nil
 }
 
 // raisedQuota reports whether a quota refuses a create or an update that it will allow once the plan

@@ -82,7 +82,8 @@ func (s *subject) whyReplace(forcing []string, refusal error) string {
 	case len(forcing) == 1:
 		return forcing[0] + " is immutable"
 	case len(forcing) > 1:
-		return strings.Join(forcing, " and ") + " are immutable"
+		last := len(forcing) - 1
+		return strings.Join(forcing[:last], ", ") + " and " + forcing[last] + " are immutable"
 	case refusal != nil:
 		return "the server takes no update: " + kube.Explain(refusal, s.before, s.after, s.live).Error()
 	}

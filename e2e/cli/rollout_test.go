@@ -38,8 +38,28 @@ func TestNeedsArriveFromAnotherTargetInOrder(t *testing.T) {
 func TestObjectIsCheckedAgainstAnArrivingDefinition(t *testing.T) {
 	s := parallelStory(t)
 	s.commit(nil)
-	s.commit(files{"apps/z/crd.yaml": definition("Namespaced", "size: {type: integer}"), "apps/a/w.yaml": widget("one", "size: big, shade: red")})
-	s.plan().exits(2).says("spec.size must be of type integer", "spec.shade: field not declared")
+	const properties = `size: {type: integer}, port: {x-kubernetes-int-or-string: true, default: 80},
+		tags: {type: array, x-kubernetes-list-type: set, items: {type: string}},
+		parts: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
+			items: {type: object, required: [name], properties: {name: {type: string}, note: {type: string}}}}`
+	s.commit(files{"apps/z/crd.yaml": definition("Namespaced", strings.ReplaceAll(properties, "\t", " ")), "apps/a/w.yaml": docs(
+		widget("bad", "size: big, shade: red, port: true, tags: [a, a], parts: [{name: a}, {name: a, note: x}]"),
+		widget("good", "tags: [a, b], parts: [{name: a, note: x}, {name: b, note: x}]"),
+		configMap("c", "k: 1"),
+	)})
+	s.plan().exits(2).omits("/good: ", "typed patch").says("spec.size must be of type integer", "spec.shade: field not declared",
+		"spec.port must be an integer or a string", "spec.tags[1]: duplicate", "spec.parts[1]: duplicate", ".data.k: expected string, got 1")
+}
+
+func TestReplacementIsSeenPastAnArrivingField(t *testing.T) {
+	s := parallelStory(t)
+	const zone = `zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}`
+	s.deploy(app(definition("Namespaced", zone), widget("moves", "zone: a"), widget("stays", "zone: a")))
+	s.commit(app(definition("Namespaced", zone+", size: {type: integer}"), widget("moves", "zone: b, size: 1"), widget("stays", "zone: a, size: 2")))
+	s.plan().exits(1).says("spec.zone is immutable", "size: 1").
+		shows("update CustomResourceDefinition widgets.$NS.example.com", "replace Widget moves", "update Widget stays")
+	s.apply().exits(0)
+	s.await("widgets.$NS.example.com -o jsonpath={.items[*].spec}", `{"size":1,"zone":"b"} {"size":2,"zone":"a"}`)
 }
 
 func TestNamespaceAdmin(t *testing.T) {

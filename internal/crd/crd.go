@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -50,24 +51,16 @@ func Validate(definition, o *unstructured.Unstructured) error {
 	if namespaced && o.GetNamespace() == "" {
 		return kube.ErrNoNamespace
 	}
-	source := Schema(definition, o.GroupVersionKind().Version)
-	if source == nil {
-		return fmt.Errorf("%s does not serve the version %s", object.Of(definition), o.GroupVersionKind().Version)
-	}
-	var schema spec.Schema
-	text, err := json.Marshal(source)
-	if err == nil {
-		err = json.Unmarshal(text, &schema)
-	}
+	schema, err := parse(definition, o.GroupVersionKind().Version)
 	if err != nil {
-		return fmt.Errorf("read the schema in %s: %w", object.Of(definition), err)
+		return err
 	}
 	o = o.DeepCopy()
-	faults := complete("", o.Object, &schema, true)
+	faults := complete("", o.Object, schema, true)
 	for _, fault := range validation.ValidateObjectMetaAccessor(o, namespaced, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {
 		faults = append(faults, fault.Error())
 	}
-	for _, fault := range validate.NewSchemaValidator(&schema, nil, "", strfmt.Default).Validate(o.Object).Errors {
+	for _, fault := range validate.NewSchemaValidator(schema, nil, "", strfmt.Default).Validate(o.Object).Errors {
 		faults = append(faults, strings.Replace(fault.Error(), " in body", "", 1))
 	}
 	if len(faults) == 0 {
@@ -77,12 +70,56 @@ func Validate(definition, o *unstructured.Unstructured) error {
 	return errors.New(strings.Join(faults, "; "))
 }
 
-// complete drops nulls and fills in defaults as a server would, and lists the undeclared fields.
+// Declared returns o as a server with definition would read it, without the fields that it does
+// not know. It returns nil if definition is nil or does not serve o's version.
+func Declared(definition, o *unstructured.Unstructured) *unstructured.Unstructured {
+	if definition == nil {
+		return nil
+	}
+	schema, err := parse(definition, o.GroupVersionKind().Version)
+	if err != nil {
+		return nil
+	}
+	o = o.DeepCopy()
+	complete("", o.Object, schema, true)
+	return o
+}
+
+func parse(definition *unstructured.Unstructured, version string) (*spec.Schema, error) {
+	source := Schema(definition, version)
+	if source == nil {
+		return nil, fmt.Errorf("%s does not serve the version %s", object.Of(definition), version)
+	}
+	var schema spec.Schema
+	text, err := json.Marshal(source)
+	if err == nil {
+		err = json.Unmarshal(text, &schema)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the schema in %s: %w", object.Of(definition), err)
+	}
+	return &schema, nil
+}
+
+// complete drops nulls and undeclared fields and fills in defaults, as a server would. It lists the
+// faults that plain OpenAPI validation does not know of.
 func complete(path string, value any, schema *spec.Schema, resource bool) (faults []string) {
+	if either, _ := schema.Extensions.GetBool("x-kubernetes-int-or-string"); either && value != nil {
+		switch value := value.(type) {
+		case int64, string:
+			return nil
+		case float64: // as a default is read
+			if value == math.Trunc(value) {
+				return nil
+			}
+		}
+		return []string{path + " must be an integer or a string"}
+	}
 	if items, ok := value.([]any); ok && schema.Items != nil && schema.Items.Schema != nil {
 		for i, item := range items {
 			faults = append(faults, complete(fmt.Sprintf("%s[%d]", path, i), item, schema.Items.Schema, false)...)
 		}
+		faults = append(faults, duplicates(path, items, schema)...)
 	}
 	fields, ok := value.(object.Fields)
 	if !ok {
@@ -107,7 +144,33 @@ func complete(path string, value any, schema *spec.Schema, resource bool) (fault
 			faults = append(faults, complete(below, child, others.Schema, false)...)
 		case !open && (others == nil || !others.Allows):
 			faults = append(faults, below+": field not declared in schema")
+			delete(fields, name)
 		}
+	}
+	return faults
+}
+
+// duplicates lists the items that a set, or a list with keys, holds twice.
+func duplicates(path string, items []any, schema *spec.Schema) (faults []string) {
+	listType, _ := schema.Extensions.GetString("x-kubernetes-list-type")
+	if listType != "set" && listType != "map" {
+		return nil
+	}
+	keys, _ := schema.Extensions.GetStringSlice("x-kubernetes-list-map-keys")
+	seen := map[string]bool{}
+	for i, item := range items {
+		if fields, ok := item.(object.Fields); ok && listType == "map" {
+			values := make([]any, len(keys))
+			for k, key := range keys {
+				values[k] = fields[key]
+			}
+			item = values
+		}
+		identity, _ := json.Marshal(item) // it was read from JSON
+		if seen[string(identity)] {
+			faults = append(faults, fmt.Sprintf("%s[%d]: duplicate entry", path, i))
+		}
+		seen[string(identity)] = true
 	}
 	return faults
 }

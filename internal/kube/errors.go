@@ -73,6 +73,12 @@ type explained struct {
 func (e *explained) Error() string   { return e.text }
 func (e *explained) Transient() bool { return e.transient }
 
+// What a server says of its own workings when a manifest does not fit its kind.
+var (
+	unreadable = regexp.MustCompile(`failed to create typed patch object \([^)]*\): `)
+	goValue    = regexp.MustCompile(`&value\.valueUnstructured\{Value:([^{}]*)\}`)
+)
+
 // Explain makes an error about some versions of one object safe and short enough to show.
 func Explain(err error, versions ...*unstructured.Unstructured) error {
 	if err == nil {
@@ -87,7 +93,7 @@ func Explain(err error, versions ...*unstructured.Unstructured) error {
 		}
 		text = strings.Replace(text, failure.Error(), strings.Join(lines, "; "), 1)
 	}
-	text = scrubber.Scrub(text)
+	text = goValue.ReplaceAllString(unreadable.ReplaceAllString(scrubber.Scrub(text), ""), "$1")
 	if meta.IsNoMatchError(err) {
 		text += ": check apiVersion and kind, or add the CustomResourceDefinition"
 	}

@@ -63,6 +63,7 @@ func TestScrub(t *testing.T) {
 		"near: second line":             "near: ***",
 		"pin is not in spinning":        "*** is not in spinning",
 		"data[token=mistyped]":          "data[***]",
+		"invalid character 'h' in it":   "invalid character in it",
 		"shown had an older value":      "shown had ***",
 	} {
 		if got := scrubber.Scrub(text); got != want {

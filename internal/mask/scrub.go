@@ -94,8 +94,14 @@ func (s *Scrubber) spell(text string) {
 // Empty reports whether there is no value to hide.
 func (s Scrubber) Empty() bool { return len(s.spellings) == 0 }
 
+// quotedCharacter is how a reader of JSON gives away one character of a value.
+var quotedCharacter = regexp.MustCompile(`invalid character '(\\[^']+|\\'|.)'`)
+
 // Scrub hides the values in text.
 func (s Scrubber) Scrub(text string) string {
+	if !s.Empty() {
+		text = quotedCharacter.ReplaceAllString(text, "invalid character")
+	}
 	for _, value := range s.spellings {
 		if len(value) >= shortValue {
 			text = strings.ReplaceAll(text, value, Hidden)
