@@ -94,6 +94,15 @@ func (c *change) merge(how string) string {
 	return c.toMain()
 }
 
+// land proposes the clone's edits, and merges them once they are planned.
+func (s *story) land() *change {
+	s.Helper()
+	c := s.open()
+	c.planned()
+	c.merge("squash")
+	return c
+}
+
 // own returns the bot's comments that start with prefix.
 func (c *change) own(prefix string) (bodies []string) {
 	c.Helper()

@@ -101,6 +101,19 @@ func TestPlanIsOfWhatWouldLand(t *testing.T) {
 	s.lacks(rival.planned("web:4.0"), "conflicts")
 }
 
+func TestNewOverlayIsPlannedAgainWhenItsBaseMoves(t *testing.T) {
+	s := newStory(t)
+	s.write("shared/kustomization.yaml", "resources: [map.yaml]\n")
+	s.write("shared/map.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shared}\ndata: {level: first-level}\n")
+	s.start()
+	s.write("apps/shared/production/kustomization.yaml", "namespace: "+s.name+"-production\nresources: [../../../shared]\n")
+	pull := s.open()
+	pull.planned("first-level")
+	s.must(s.clone.Edit("shared/map.yaml", "first-level", "second-level"))
+	s.pushMain(author)
+	pull.planned("second-level")
+}
+
 func TestLedgerFollowsTheBranch(t *testing.T) {
 	s := newStory(t).start()
 	first := s.toMain()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-bot/slipway/internal/config"
 	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/report"
 	"github.com/slipway-bot/slipway/internal/sandbox"
 )
 
@@ -165,10 +166,26 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: 
 ---
 apiVersion: v1
 `, staging)
-	pull := s.open()
-	pull.planned()
-	pull.merge("squash")
+	pull := s.land()
 	pull.rolled("1 target failed", "condition ReplicaFailure=True", "event FailedCreate", "quota")
+
+	// A retry writes again what was deleted by hand meanwhile.
+	s.in(staging, "delete", "quota/none", "deployment/web")
+	pull.ask(writer, "/slipway retry", "accepted")
+	s.reaches("web", staging, "1.1")
+}
+
+func TestFailedDirectPushShowsItsCauseAndRollsBack(t *testing.T) {
+	s := newStory(t, func(s *story) { s.bot.Config.Clusters[0].HealthTimeout = 3 * time.Second }).start()
+	s.write("README.md", "A place for commands.\n")
+	pull := s.open()
+	s.edit("web", "web:1.0", "web:2.0"+sandbox.CrashingImage, staging)
+	tip := s.pushMain(author)
+	s.status(tip, "rollout", forge.Failure, "")
+	s.holds(s.history(), "not healthy")
+	pull.ask(writer, "/slipway plan "+report.Short(tip), "not healthy")
+	pull.ask(writer, "/slipway rollback "+report.Short(tip), "accepted")
+	s.reaches("web", staging, "1.0")
 }
 
 func TestRollbackOfAProtectedObjectIsHeld(t *testing.T) {

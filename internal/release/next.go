@@ -162,7 +162,7 @@ func (s *Step) obstacle(queue []*Work) (State, string) {
 		return Waiting, gate.Label + " is not healthy on " + gate.Upstream
 	}
 	if i := slices.IndexFunc(route, func(w *Work) bool { return s.Gates[w.Seq].Giver != "" }); i >= 0 {
-		return Waiting, "it takes objects from " + s.Gates[route[i].Seq].Giver + ", which is held, paused or waiting"
+		return Waiting, "it takes objects from " + s.Gates[route[i].Seq].Giver + " and waits for that target"
 	}
 	if goal := s.Target.Goal; goal != nil && goal.Replacing && goal.State != Failed {
 		return Waiting, AwaitsReplacement
