@@ -3,6 +3,7 @@ package cli_test
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -112,6 +113,38 @@ func TestFailedCreatePutsTheOldObjectBack(t *testing.T) {
 	}
 	s.await("job/migrate -o jsonpath={.spec.template.spec.containers[0].image}", "one")
 	s.await("deployment/web -o jsonpath={.spec.selector.matchLabels.app}", "a")
+}
+
+func TestPrunedRoleThatItsControllerRevivesStaysDeleted(t *testing.T) {
+	const rule = `rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]`
+	for name, c := range map[string]struct {
+		manager, fields string
+		stays           bool
+	}{
+		"with rules":     {"clusterrole-aggregation-controller", rule, false},
+		"empty":          {"clusterrole-aggregation-controller", "", false},
+		"someone else's": {"ann", rule, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := parallelStory(t)
+			part := manifest(rbac, "ClusterRole", "$NS-part, labels: {of: $NS}", rule)
+			s.deploy(app(part, manifest(rbac, "ClusterRole", "$NS", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {of: $NS}}]}")))
+			s.await("clusterrole/$NS -o jsonpath={.rules[0].verbs[0]}", "get")
+			s.commit(app(part))
+			var deleted, revived atomic.Bool
+			s.watch(func(request string) bool {
+				if deleted.Load() && !revived.Swap(true) { // a write that crossed the delete
+					s.kubectl("apply --server-side --validate=false -f - --field-manager="+c.manager, manifest(rbac, "ClusterRole", "$NS", c.fields)).says("applied")
+				}
+				deleted.CompareAndSwap(false, isWrite(request))
+				return false
+			})
+			s.apply().exits(0)
+			if got := s.kubectl("get clusterrole $NS"); !revived.Load() || (got.code == 0) != c.stays {
+				t.Errorf("revived: %t; afterwards: %s", revived.Load(), got.all)
+			}
+		})
+	}
 }
 
 func TestPrunesWaitForHealth(t *testing.T) {

@@ -124,5 +124,8 @@ func (r *Rollout) prune(ctx context.Context, task *Task) error {
 	if err := remove(ctx, endpoint, step.Live, deleteOptions(step)); err != nil {
 		return fmt.Errorf("delete: %w", err)
 	}
+	if err := sweepHusk(ctx, endpoint, step.Live); err != nil {
+		return fmt.Errorf("check that it stays deleted: %w", err)
+	}
 	return nil
 }
