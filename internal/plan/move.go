@@ -76,17 +76,33 @@ type Item struct {
 	Shared bool
 }
 
-// Err joins all of the move's faults, each with its object.
+// Err joins all of the move's faults, each with its object. One that may pass, as when a cluster is
+// down, is given once for all the objects that have it.
 func (m *Move) Err() error {
 	faults := append([]error{m.RenderErr}, m.Errs...)
-	seen := map[string]int{}
+	var passing []error
+	objects := map[string][]string{}
 	for _, item := range m.Items {
-		// A cluster that is down gives every object the same error.
-		if item.Err != nil {
-			if seen[item.Err.Error()]++; seen[item.Err.Error()] <= 3 || !kube.Transient(item.Err) {
-				faults = append(faults, fmt.Errorf("%s: %w", item.ID, item.Err))
+		switch {
+		case item.Err == nil:
+		case !kube.Transient(item.Err):
+			faults = append(faults, fmt.Errorf("%s: %w", item.ID, item.Err))
+		default:
+			text := item.Err.Error()
+			if objects[text] == nil {
+				passing = append(passing, item.Err)
 			}
+			objects[text] = append(objects[text], item.ID.String())
 		}
+	}
+	for _, err := range passing {
+		const named = 20
+		ids := objects[err.Error()]
+		list := strings.Join(ids[:min(len(ids), named)], ", ")
+		if len(ids) > named {
+			list += fmt.Sprintf(" and %d more", len(ids)-named)
+		}
+		faults = append(faults, fmt.Errorf("%s: %w", list, err))
 	}
 	return errors.Join(faults...)
 }

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 
 	"github.com/slipway-bot/slipway/render/internal/job"
 )
@@ -53,11 +55,19 @@ func (g Target) File() string { return g.unit.file }
 
 // Warnings names the deprecated fields that the target's kustomizations use, and their unpinned references.
 func (g Target) Warnings() (warnings []string) {
+	files := map[string][]string{}
 	for _, u := range g.unit.closure() {
 		for _, w := range u.doc.deprecated {
-			warnings = append(warnings, u.file+": "+w)
+			files[w] = append(files[w], u.file)
 		}
 		warnings = append(warnings, u.unpinned()...)
+	}
+	for _, w := range slices.Sorted(maps.Keys(files)) {
+		where := files[w][0]
+		if more := len(files[w]) - 1; more > 0 {
+			where += fmt.Sprintf(" and %d more", more)
+		}
+		warnings = append(warnings, where+": "+w)
 	}
 	return warnings
 }
