@@ -1,10 +1,14 @@
 package config_test
 
 import (
+	"io/fs"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-bot/slipway/differ"
 	"github.com/slipway-bot/slipway/internal/config"
@@ -61,4 +65,40 @@ func TestRuleMatch(t *testing.T) {
 			t.Errorf("%s: got %q, %t", dir, cluster, ok)
 		}
 	}
+}
+
+// FuzzRuleMatch checks that an accepted rule stays in the repository, and that it matches only
+// what its glob does, with the cluster from the right segment.
+func FuzzRuleMatch(f *testing.F) {
+	f.Add("apps/*/{cluster}", "apps/shop/live")
+	f.Add("./a/../[a-c]?/", "bx")
+	f.Add("{cluster}/.*", "live/.hidden")
+	f.Fuzz(func(t *testing.T, pattern, dir string) {
+		repo, err := config.ParseRepo("f", must(yaml.Marshal(config.Repo{Targets: []config.Rule{{Path: pattern}}})))
+		if err != nil || !fs.ValidPath(dir) {
+			return
+		}
+		rule := repo.Targets[0]
+		if !fs.ValidPath(rule.Path) {
+			t.Fatalf("%q is taken as %q", pattern, rule.Path)
+		}
+		cluster, matches := rule.Match(dir)
+		if globbed, err := path.Match(rule.Glob(), dir); err != nil || (matches && !globbed) || (rule.Literal() && matches != (dir == rule.Path)) {
+			t.Fatalf("%q on %q: Match says %t, the glob %t (%v)", rule.Path, dir, matches, globbed, err)
+		}
+		if at := slices.Index(strings.Split(rule.Path, "/"), config.ClusterSegment); matches && at >= 0 && cluster != strings.Split(dir, "/")[at] {
+			t.Fatalf("%q on %q gives the cluster %q", rule.Path, dir, cluster)
+		}
+	})
+}
+
+func FuzzParseRepo(f *testing.F) {
+	f.Add([]byte("strategy: apply\ntargets:\n- &a {path: a/*, prune: false}\n- <<: *a\n  cluster: b\n"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if repo, err := config.ParseRepo("f", text); err == nil && repo.Targets == nil {
+			t.Fatal("a file without targets is taken")
+		} else if err != nil && !strings.HasPrefix(err.Error(), "f") {
+			t.Fatalf("the error names no file: %v", err)
+		}
+	})
 }

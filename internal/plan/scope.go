@@ -104,3 +104,9 @@ func Settle(ctx context.Context, cluster differ.Cluster, moves []*Move) {
 		s.settle(ctx, m)
 	}
 }
+
+// LacksNamespace reports whether an object is of a built-in namespaced kind and names no namespace.
+func LacksNamespace(o *unstructured.Unstructured) bool {
+	namespaced, known := openapi.IsNamespaceScoped(yaml.TypeMeta{APIVersion: o.GetAPIVersion(), Kind: o.GetKind()})
+	return known && namespaced && o.GetNamespace() == ""
+}

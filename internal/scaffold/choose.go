@@ -1,0 +1,85 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-bot/slipway/internal/object"
+)
+
+// What directories' names usually mean.
+var (
+	stageName    = regexp.MustCompile(`(?i)^(dev|development|qa|uat|stage|staging|preprod|prod|production)([-_.][a-z0-9][-_.a-z0-9]*)?$`)
+	clustersName = regexp.MustCompile(`(?i)^(clusters|envs|environments)$`)
+	sampleName   = regexp.MustCompile(`(?i)(^|/)(tests?|testdata|e2e|examples?|samples?)(/|$)`)
+	usualName    = regexp.MustCompile(`(?i)^(default|stable|latest)$`)
+)
+
+// clusterIn returns the last segment of dir that looks like a cluster's name, and its index.
+func clusterIn(dir string) (name string, at int) {
+	segments := strings.Split(dir, "/")
+	for i, segment := range slices.Backward(segments) {
+		if stageName.MatchString(segment) || (i > 0 && clustersName.MatchString(segments[i-1]) && !strings.EqualFold(segment, "base")) {
+			return segment, i
+		}
+	}
+	return "", 0
+}
+
+// choose leaves out each candidate that renders an object of a likelier one differently, on a
+// cluster that they would share. Such directories are alternatives, of which one is meant to be used.
+func choose(candidates []*candidate) {
+	type claim struct {
+		by     *candidate
+		object *unstructured.Unstructured
+	}
+	claims := map[object.ID][]claim{}
+	clash := func(c *candidate) string {
+		for _, o := range c.objects {
+			for _, other := range claims[object.Of(o)] {
+				shared := c.cluster == other.by.cluster || c.cluster == "" || other.by.cluster == ""
+				if shared && !reflect.DeepEqual(o, other.object) {
+					return fmt.Sprintf("%s renders %s differently", other.by.dir, object.Of(o))
+				}
+			}
+		}
+		return ""
+	}
+	onlySamples := !slices.ContainsFunc(candidates, func(c *candidate) bool { return !sampleName.MatchString(c.dir) })
+	for _, c := range slices.SortedStableFunc(slices.Values(candidates), likelier) {
+		if c.leftOut == "" && !onlySamples && c.cluster == "" && sampleName.MatchString(c.dir) {
+			c.leftOut = "it looks like a test or an example"
+		}
+		if c.leftOut = cmp.Or(c.leftOut, clash(c)); c.leftOut != "" {
+			continue
+		}
+		for _, o := range c.objects {
+			claims[object.Of(o)] = append(claims[object.Of(o)], claim{c, o})
+		}
+	}
+}
+
+// likelier puts first what names a cluster, then what has more objects, then what is named like the usual choice.
+func likelier(a, b *candidate) int {
+	first := func(holds func(*candidate) bool) int {
+		switch {
+		case holds(a) == holds(b):
+			return 0
+		case holds(a):
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(
+		first(func(c *candidate) bool { return c.cluster != "" }),
+		cmp.Compare(len(b.objects), len(a.objects)),
+		first(func(c *candidate) bool { return usualName.MatchString(path.Base(c.dir)) }),
+	)
+}
