@@ -94,7 +94,7 @@ func (r *repo) affected(ctx context.Context, what proposal) (head *plan.Tree, _ 
 	} else {
 		var merged *gitsrc.Tree
 		if merged, err = r.git.Merge(what.base, what.head); err == nil {
-			head, err = r.load(ctx, merged)
+			head, err = base.Next(ctx, merged)
 		}
 	}
 	if err != nil {

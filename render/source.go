@@ -94,6 +94,13 @@ func (p *Pool) Source(fsys fs.FS) *Source {
 	return &Source{pool: p, tree: scan.NewTree(fsys, p.scans, p.fetcher.View(), p.config.Helm)}
 }
 
+// Next is [Pool.Source] for a file system that differs little from s's own. If both have a
+// ContentID method, Digest and Renderable need not scan again what s has scanned so far and no
+// difference reaches. The answers are the same.
+func (s *Source) Next(fsys fs.FS) *Source {
+	return &Source{pool: s.pool, tree: s.tree.Next(fsys, s.pool.fetcher.View())}
+}
+
 // Floats reports whether anything that the Source has resolved so far could move, so that another
 // Source of the same files could render differently. Only a full commit id cannot.
 func (s *Source) Floats() bool { return s.tree.Floats() }
@@ -110,6 +117,9 @@ func (s *Source) Inputs(ctx context.Context, dir string, o Options) (Inputs, err
 
 // Digest returns the digest that Inputs would, without listing the files.
 func (s *Source) Digest(ctx context.Context, dir string, o Options) (string, error) {
+	if digest, ok := s.tree.Inherited(dir, o.LoadOutside); ok && ctx.Err() == nil {
+		return digest, nil
+	}
 	target, err := s.scan(ctx, dir)
 	if err != nil {
 		return "", err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -50,10 +49,12 @@ func Select(ctx context.Context, base, head *Tree) ([]*Move, error) {
 	keys := slices.SortedFunc(maps.Keys(all), Key.Compare)
 	moves := make([]*Move, len(keys))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, key := range keys {
+	const sides = 2 // each tree scans one directory at a time
+	for first := range sides {
 		group.Go(func() (err error) {
-			moves[i], err = compare(ctx, base, head, all[key])
+			for i := first; i < len(keys) && err == nil; i += sides {
+				moves[i], err = compare(ctx, base, head, all[keys[i]])
+			}
 			return err
 		})
 	}

@@ -64,17 +64,27 @@ type Tree struct {
 
 // Load finds the targets in files. With nil it returns the state before a repository's first commit.
 func (l Loader) Load(ctx context.Context, files fs.FS) (*Tree, error) {
-	t := &Tree{loader: l, files: files, Targets: map[Key]Target{}, missing: map[Key]Target{}}
-	if files == nil {
-		return t, nil
+	return (&Tree{loader: l}).Next(ctx, files)
+}
+
+// Next loads another state of the repository. It is quicker than Load where little differs from t.
+func (t *Tree) Next(ctx context.Context, files fs.FS) (*Tree, error) {
+	next := &Tree{loader: t.loader, files: files, Targets: make(map[Key]Target, len(t.Targets)), missing: map[Key]Target{}}
+	switch {
+	case files == nil:
+		return next, nil
+	case t.source == nil:
+		next.source = t.loader.Pool.Source(files)
+	default:
+		next.source = t.source.Next(files)
 	}
-	t.source, t.rules = l.Pool.Source(files), l.Rules
-	if t.rules == nil {
-		if err := t.readRules(ctx); err != nil {
+	next.rules = t.loader.Rules
+	if next.rules == nil {
+		if err := next.readRules(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return t, t.findTargets()
+	return next, next.findTargets()
 }
 
 // Configured reports whether the tree has rules, even faulty ones.

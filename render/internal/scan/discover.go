@@ -52,6 +52,9 @@ func (t *Tree) allUnits(ctx context.Context, dir *node, units []*unit) ([]*unit,
 // Renderable reports whether dir has a kustomization that is no Component, or else manifests.
 // So is a directory that cannot be looked into, whose build says why.
 func (t *Tree) Renderable(dir string) (bool, error) {
+	if known, ok := t.inherited[dir]; ok {
+		return !known.component, nil
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p, err := t.resolve(t.root, path.Clean(dir))

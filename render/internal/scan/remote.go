@@ -20,6 +20,7 @@ const (
 
 // follow gives a unit the edge of a remote reference, or the reason why it has none.
 func (t *Tree) follow(ctx context.Context, u *unit, r *ref) error {
+	u.remote = true
 	e, dir := edge{ref: r}, ""
 	var err error
 	switch {

@@ -32,8 +32,9 @@ func NewCache() *Cache {
 
 // Tree is a file system with its memoised scan. It is safe for concurrent use.
 type Tree struct {
-	cache *Cache
-	helm  bool
+	cache     *Cache
+	helm      bool
+	inherited map[string]summary // by directory; see Next
 
 	mu      sync.Mutex
 	root    *node
@@ -108,6 +109,10 @@ func (g Target) Digest(loadOutside bool) string {
 		}
 		h.Sum(sum[:0])
 	}
+	return digestText(sum, loadOutside)
+}
+
+func digestText(sum [sha256.Size]byte, loadOutside bool) string {
 	if loadOutside {
 		sum = sha256.Sum256(sum[:])
 	}

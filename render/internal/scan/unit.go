@@ -23,16 +23,17 @@ var (
 
 // unit is one directory's share of a build.
 type unit struct {
-	dir   *node
-	file  string // the kustomization's path; for a directory without one, the directory's
-	doc   *document
-	edges []edge
-	fault string // fails every build that includes the unit
-	down  string // a remote that cannot be fetched for now
-	blind bool   // a plugin's configuration is down, so the files that it names are not known
-	bare  bool   // there is no kustomization
-	plain bool   // the edges are the manifests below dir
-	whole *unit  // the plain unit of a bare one, once scanned
+	dir    *node
+	file   string // the kustomization's path; for a directory without one, the directory's
+	doc    *document
+	edges  []edge
+	fault  string // fails every build that includes the unit
+	down   string // a remote that cannot be fetched for now
+	blind  bool   // a plugin's configuration is down, so the files that it names are not known
+	remote bool   // it names a URL, even one that gave no edge
+	bare   bool   // there is no kustomization
+	plain  bool   // the edges are the manifests below dir
+	whole  *unit  // the plain unit of a bare one, once scanned
 
 	// cyclic is set while the unit is being scanned, and stays if it reaches a cycle.
 	// The digest of such a unit does not cover the units that it includes.

@@ -1,0 +1,96 @@
+package scan
+
+import (
+	"crypto/sha256"
+	"io/fs"
+	"slices"
+
+	"github.com/slipway-bot/slipway/render/internal/remote"
+)
+
+// summary is what a tree takes over from an earlier one about a directory with a kustomization.
+type summary struct {
+	digest    [sha256.Size]byte
+	component bool
+}
+
+// Next returns the tree of another file system. It takes over the summaries of the directories that
+// t has scanned so far and that no difference between the two can reach.
+func (t *Tree) Next(fsys fs.FS, view *remote.View) *Tree {
+	next := NewTree(fsys, t.cache, view, t.helm)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := succession{next: next, changed: map[*node]bool{}, included: map[*unit]bool{}}
+	next.inherited = map[string]summary{}
+	s.compare(t.root, next.root)
+	s.inherit(t.root)
+	return next
+}
+
+// Inherited returns a directory's digest if the tree has taken it over, so that it needs no scan.
+func (t *Tree) Inherited(dir string, loadOutside bool) (digest string, ok bool) {
+	known, ok := t.inherited[dir]
+	if !ok {
+		return "", false
+	}
+	return digestText(known.digest, loadOutside), true
+}
+
+// succession is one call of Next.
+type succession struct {
+	next     *Tree
+	changed  map[*node]bool // nodes of the earlier tree
+	included map[*unit]bool // whether each holds
+}
+
+// compare marks what the earlier tree has seen at or below old, unless it is surely the same in the
+// next one. now is the next tree's node at the same path, or nil.
+func (s *succession) compare(old, now *node) {
+	if now != nil && now.mode == old.mode {
+		if id := s.next.optionalID(old); id != "" && id == s.next.optionalID(now) {
+			return
+		}
+	}
+	s.changed[old] = true
+	listed := old.kids != nil && now != nil && now.mode.IsDir() && s.next.list(now) == nil // a scan reports the error
+	for _, kid := range old.kids {
+		if kid != nil && listed {
+			s.compare(kid, now.find(kid.name))
+		} else if kid != nil {
+			s.compare(kid, nil)
+		}
+	}
+}
+
+func (s *succession) inherit(n *node) {
+	if u := n.unit; u != nil && s.holds(u) {
+		s.next.inherited[n.path] = summary{u.digest, u.doc.component}
+	}
+	for _, kid := range n.kids {
+		if kid != nil {
+			s.inherit(kid)
+		}
+	}
+}
+
+// holds reports whether scanning a unit again is sure to give the same digest. It vouches only for
+// the plain case, in which each reference leads straight to a file or directory of the repository.
+func (s *succession) holds(u *unit) bool {
+	if s.changed[u.dir] || u.bare || u.cyclic || u.blind || u.remote || u.fault != "" || u.down != "" {
+		return false
+	}
+	return !slices.ContainsFunc(u.edges, func(e edge) bool {
+		if e.node == nil || len(e.links) > 0 || e.fetched != nil || s.changed[e.node] {
+			return true
+		}
+		if e.dep == nil {
+			return false
+		}
+		holds, known := s.included[e.dep]
+		if !known {
+			holds = s.holds(e.dep)
+			s.included[e.dep] = holds
+		}
+		return !holds
+	})
+}
