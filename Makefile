@@ -10,13 +10,14 @@ TAGS =
 # One setting for every target, so that they share Go's build cache.
 export CGO_ENABLED ?= 0
 
-.PHONY: help build tools test lint demo playground
+.PHONY: help build tools test lint demo playground bench
 
 help:
 	@echo 'make build       build bin/slipway'
 	@echo 'make demo        take a pull request through Gitea and two clusters, all on loopback'
 	@echo 'make playground  start the same, and keep it up until Ctrl-C'
 	@echo 'make test        run every test (TAGS=... adds build tags)'
+	@echo 'make bench       measure speed beside kustomize and kubectl (ONLY=warm,rollout picks scenarios)'
 	@echo 'make lint        run golangci-lint'
 	@echo 'make tools       install the programs that these need into .tools'
 
@@ -45,3 +46,8 @@ playground: build
 	@scripts/tools.sh $(PLAYGROUND_PROGRAMS)
 	go build -o bin/demo ./cmd/demo
 	@SLIPWAY=bin/slipway exec bin/demo -playground
+
+bench: build
+	@scripts/tools.sh etcd kube-apiserver gitea kubectl kustomize
+	go build -o bin/bench ./cmd/bench
+	@SLIPWAY=bin/slipway exec bin/bench $(if $(ONLY),-only '$(ONLY)')
