@@ -33,6 +33,7 @@ func TestParseRepoNamesEachFault(t *testing.T) {
 		"# nothing":                                    "f is empty",
 		"strategy: auto":                               "targets is missing",
 		"targets:":                                     "targets is missing",
+		"targets:\n\t- path: a":                        "line 2: found character that cannot start any token: indent with spaces",
 		"targets: apps":                                "f:1: targets must be a list",
 		"targets: [apps]":                              "must be a map",
 		"targets: []\n---\ntargets: []":                "f:3: a second document",

@@ -37,6 +37,7 @@ var rewordings = []struct {
 	{lazy(`Kind:"(\w+)".*? Name:"(.*?)".* exists; (?:behavior must|can not use behavior)`), "$1 $2 exists already; its generator needs behavior: merge or replace"},
 	{lazy(`missing Resource metadata`), "an object has no kind, apiVersion or metadata; only Kubernetes objects can be rendered"},
 	{lazy(`missing (kind|metadata.name) in object`), "an object has no $1"},
+	{lazy(`(line \d+): found (?:character that cannot start any token|a tab character)`), "$1 is not valid YAML; look for a tab in its indentation, or a value that starts with @, ` or % and needs quotes"},
 	{lazy(`unable to parse SM or JSON patch`), "a patch is neither a valid strategic-merge patch nor a valid JSON patch"},
 	{lazy(`the accumulated size increase of copy`), "the copy operations of a JSON patch add more than the limit of 1 MiB"},
 }

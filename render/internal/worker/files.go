@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -90,7 +91,7 @@ func (f *files) content(name string) ([]byte, error) {
 	}
 	f.seen[e.Real], f.read = true, append(f.read, e.Real)
 	if !e.Opaque {
-		if problem := checkShape(e.Data, 0); problem != "" {
+		if problem := cmp.Or(checkShape(e.Data, 0), checkDocuments(e.Data)); problem != "" {
 			return nil, f.fail(inTree(e.Real) + " " + problem)
 		}
 	}
