@@ -43,6 +43,9 @@ func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Pr
 	if err == nil {
 		err = plan.Render(ctx, moves, nil)
 	}
+	if err == nil && !what.offline && r.entry.RollsOut() {
+		err = r.showMoved(ctx, moves)
+	}
 	state, stateErr := r.store.Repo(ctx, r.id)
 	if err = errors.Join(err, stateErr); err != nil {
 		return nil, about, err

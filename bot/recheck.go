@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/slipway-bot/slipway/internal/plan"
 	"github.com/slipway-bot/slipway/internal/release"
 	"github.com/slipway-bot/slipway/internal/store"
 )
@@ -41,6 +42,31 @@ func (p *pass) recheck(ctx context.Context, t *track) error {
 				l.Fingerprints[p.cluster], l.Checked = again.Fingerprints[p.cluster], time.Now()
 			})
 		})
+	}
+	return nil
+}
+
+// showMoved has a preview compare with the cluster what a remote reference renders otherwise than
+// at the last rollout. Base and head agree on those objects, yet the merge will write them.
+func (r *repo) showMoved(ctx context.Context, moves []*plan.Move) error {
+	for _, m := range moves {
+		if !m.UsesRemotes() {
+			continue
+		}
+		rows, err := r.store.Ledger(ctx, r.id, m.Cluster, []string{m.Path})
+		if err != nil {
+			return err
+		}
+		deployed := map[string]bool{}
+		for _, row := range rows {
+			deployed[row.Digest] = true
+		}
+		for i, entry := range m.Before {
+			m.Before[i].Unsure = len(rows) > 0 && !deployed[r.digest.Object(entry.Object)]
+		}
+		if slices.ContainsFunc(m.Before, func(entry plan.Entry) bool { return entry.Unsure }) {
+			m.Notes = append(m.Notes, "it renders otherwise than at its last rollout, perhaps because a remote reference has moved; those changes are shown too")
+		}
 	}
 	return nil
 }

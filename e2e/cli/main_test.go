@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	binary, kubectl, scratch string
-	cluster                  *sandbox.Cluster
+	binary, kubectl, helm, scratch string
+	cluster                        *sandbox.Cluster
 )
 
 func TestMain(m *testing.M) {
@@ -34,6 +34,9 @@ func runAll(m *testing.M) (code int, err error) {
 	}
 	defer os.RemoveAll(scratch)
 	if kubectl, err = sandbox.Program("kubectl"); err != nil {
+		return 0, err
+	}
+	if helm, err = sandbox.Program("helm"); err != nil {
 		return 0, err
 	}
 	if binary, err = sandbox.BuildSlipway(scratch); err != nil {

@@ -131,3 +131,6 @@ func orNil(fields object.Fields) any {
 	}
 	return fields
 }
+
+// UsesRemotes reports whether the new state of a rendered move has remote references.
+func (m *Move) UsesRemotes() bool { return len(m.remotes) > 0 }

@@ -44,7 +44,7 @@ func (v *View) Chart(ctx context.Context, c Chart) (*Resolved, error) {
 	}
 	return v.once(ctx, fmt.Sprintf("chart %#v", c), func(ctx context.Context) (*Resolved, error) {
 		f, address := v.fetcher, repo.JoinPath("index.yaml")
-		index, err := f.share(ctx, "index "+address.String(), func(ctx context.Context) (*Resolved, error) {
+		index, err := f.share(ctx, "index "+address.String(), v.made, func(ctx context.Context) (*Resolved, error) {
 			return f.get(ctx, address, maxIndexSize)
 		})
 		if err != nil {

@@ -54,6 +54,7 @@ type Fetcher struct {
 }
 
 type attempt struct {
+	started  time.Time
 	done     chan struct{}
 	resolved *Resolved
 	err      error
@@ -83,16 +84,16 @@ func (f *Fetcher) Close() {
 
 type fetch func(context.Context) (*Resolved, error)
 
-// share runs a fetch, unless one with the key is under way or has just ended.
-func (f *Fetcher) share(ctx context.Context, key string, run fetch) (*Resolved, error) {
+// share runs a fetch, unless one with the key started after since and is under way or has just ended.
+func (f *Fetcher) share(ctx context.Context, key string, since time.Time, run fetch) (*Resolved, error) {
 	f.mu.Lock()
 	if err := context.Cause(f.life); err != nil {
 		f.mu.Unlock()
 		return nil, err
 	}
 	a := f.shared[key]
-	if a == nil {
-		a = &attempt{done: make(chan struct{})}
+	if a == nil || a.started.Before(since) {
+		a = &attempt{started: time.Now(), done: make(chan struct{})}
 		f.shared[key] = a
 		f.busy.Go(func() { f.try(a, key, run) })
 	}
@@ -115,18 +116,22 @@ func (f *Fetcher) try(a *attempt, key string, run fetch) {
 	time.AfterFunc(shareFor, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		delete(f.shared, key)
+		if f.shared[key] == a {
+			delete(f.shared, key)
+		}
 	})
 }
 
-// View resolves each reference once. It is for one goroutine at a time.
+// View resolves each reference once, to an answer that is newer than the View. It is for one
+// goroutine at a time.
 type View struct {
 	fetcher *Fetcher
+	made    time.Time
 	known   map[string]*attempt
 }
 
 // View returns a View that has resolved nothing yet.
-func (f *Fetcher) View() *View { return &View{f, map[string]*attempt{}} }
+func (f *Fetcher) View() *View { return &View{f, time.Now(), map[string]*attempt{}} }
 
 // Floats reports whether another View could get a different answer to something that this one was asked.
 func (v *View) Floats() bool {
@@ -142,7 +147,7 @@ func (v *View) once(ctx context.Context, key string, run fetch) (*Resolved, erro
 	if a := v.known[key]; a != nil {
 		return a.resolved, a.err
 	}
-	resolved, err := v.fetcher.share(ctx, key, run)
+	resolved, err := v.fetcher.share(ctx, key, v.made, run)
 	if ctx.Err() == nil {
 		v.known[key] = &attempt{resolved: resolved, err: err}
 	}
