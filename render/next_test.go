@@ -55,7 +55,7 @@ func reshape(rng *rand.Rand, f files) files {
 	return f
 }
 
-func TestNextAnswersAsAFreshSourceDoes(t *testing.T) {
+func TestNextInheritsNothingThatChanged(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	around := files{
 		"shared/a.yaml": configMap("a"), "shared/deep/a.yaml": configMap("b"), "linked": "-> shared/deep",
@@ -64,23 +64,30 @@ func TestNextAnswersAsAFreshSourceDoes(t *testing.T) {
 		"plain/more": "-> ../shared",
 	}
 	dirs := []string{"app", "base", "c", "t", "outside", "via", "awaits", "top", "plain", "linked", "shared", "."}
-	answers := func(s *render.Source) (all []string) {
-		for _, dir := range dirs {
-			options := render.Options{LoadOutside: len(dir)%2 == 0}
-			all = append(all, fmt.Sprint(dir, " ", must(s.Renderable(dir)), " ", must(s.Digest(t.Context(), dir, options))))
-		}
-		return all
-	}
+	inherited := 0
 	for range 60 {
 		for _, name := range slices.Sorted(maps.Keys(features)) {
 			before := maps.Clone(features[name].files)
 			maps.Copy(before, around)
 			before = reshape(rng, before)
-			earlier, after := pool.Source(before.identified()), reshape(rng, before)
-			answers(earlier)
-			if got, want := answers(earlier.Next(after.identified())), answers(pool.Source(after.identified())); !slices.Equal(got, want) {
-				t.Fatalf("from\n%q\nto\n%q\ngot\n%q\nwant\n%q", before, after, got, want)
+			after := reshape(rng, before)
+			earlier, fresh, digests := pool.Source(before.identified()), pool.Source(after.identified()), map[string]string{}
+			for _, dir := range dirs {
+				digests[dir] = must(earlier.Digest(t.Context(), dir, render.Options{}))
+			}
+			next := earlier.Next(after.identified())
+			for _, dir := range dirs {
+				changed := digests[dir] != must(fresh.Digest(t.Context(), dir, render.Options{}))
+				if (changed && next.Inherits(dir)) || must(next.Renderable(dir)) != must(fresh.Renderable(dir)) {
+					t.Fatalf("%s is wrongly inherited from\n%q\nby\n%q", dir, before, after)
+				}
+				if next.Inherits(dir) {
+					inherited++
+				}
 			}
 		}
+	}
+	if inherited < 500 {
+		t.Errorf("only %d directories were inherited", inherited)
 	}
 }

@@ -95,11 +95,14 @@ func (p *Pool) Source(fsys fs.FS) *Source {
 }
 
 // Next is [Pool.Source] for a file system that differs little from s's own. If both have a
-// ContentID method, Digest and Renderable need not scan again what s has scanned so far and no
-// difference reaches. The answers are the same.
+// ContentID method, the result inherits what s has scanned so far and no difference reaches.
 func (s *Source) Next(fsys fs.FS) *Source {
 	return &Source{pool: s.pool, tree: s.tree.Next(fsys, s.pool.fetcher.View())}
 }
+
+// Inherits reports, without a scan, that dir has the same inputs as in the Source whose Next this
+// is. False says nothing: compare the digests.
+func (s *Source) Inherits(dir string) bool { return s.tree.Inherits(dir) }
 
 // Floats reports whether anything that the Source has resolved so far could move, so that another
 // Source of the same files could render differently. Only a full commit id cannot.
@@ -117,9 +120,6 @@ func (s *Source) Inputs(ctx context.Context, dir string, o Options) (Inputs, err
 
 // Digest returns the digest that Inputs would, without listing the files.
 func (s *Source) Digest(ctx context.Context, dir string, o Options) (string, error) {
-	if digest, ok := s.tree.Inherited(dir, o.LoadOutside); ok && ctx.Err() == nil {
-		return digest, nil
-	}
 	target, err := s.scan(ctx, dir)
 	if err != nil {
 		return "", err

@@ -18,7 +18,15 @@ func (l *lab) warmServer(ctx context.Context) error {
 	for _, size := range []int{small, large} {
 		err := l.withServer(ctx, size, l.direct(), func(s *server) error {
 			for i := range 7 {
-				_, a, err := s.propose(ctx, newImage(fmt.Sprint("warm-", i), 61*i, 1))
+				p, err := s.prepare(newImage(fmt.Sprint("warm-", i), 61*i, 1))
+				if err != nil {
+					return err
+				}
+				time.Sleep(time.Second) // Gitea goes on working after a push, on the same cores
+				if err := s.open(p); err != nil {
+					return err
+				}
+				a, err := s.answer(ctx, p)
 				if err != nil {
 					return err
 				}

@@ -43,8 +43,18 @@ func Select(ctx context.Context, base, head *Tree) ([]*Move, error) {
 		}
 		base = &mended
 	}
-	all := maps.Clone(base.Targets)
-	maps.Copy(all, head.Targets)
+	all := map[Key]Target{}
+	for key, target := range base.Targets {
+		if !head.keeps(base, target) {
+			all[key] = target
+		}
+	}
+	for key, target := range head.Targets {
+		_, doubtful := all[key]
+		if _, known := base.Targets[key]; doubtful || !known {
+			all[key] = target
+		}
+	}
 	maps.Copy(all, head.missing)
 	keys := slices.SortedFunc(maps.Keys(all), Key.Compare)
 	moves := make([]*Move, len(keys))
@@ -60,6 +70,11 @@ func Select(ctx context.Context, base, head *Tree) ([]*Move, error) {
 	}
 	err := group.Wait()
 	return slices.DeleteFunc(moves, func(m *Move) bool { return m == nil }), err
+}
+
+// keeps reports whether a target of base is known, without a scan, to be the same in t.
+func (t *Tree) keeps(base *Tree, target Target) bool {
+	return t.earlier != nil && t.earlier == base.source && t.source.Inherits(target.Path) && t.Targets[target.Key] == target
 }
 
 func compare(ctx context.Context, base, head *Tree, target Target) (*Move, error) {

@@ -57,6 +57,7 @@ type Tree struct {
 	loader  Loader
 	files   fs.FS
 	source  *render.Source
+	earlier *render.Source // what source is the Next of, if any
 	rules   *config.Repo
 	guessed bool           // the rules come from Loader.Guess
 	missing map[Key]Target // named by a rule, but not there
@@ -76,7 +77,7 @@ func (t *Tree) Next(ctx context.Context, files fs.FS) (*Tree, error) {
 	case t.source == nil:
 		next.source = t.loader.Pool.Source(files)
 	default:
-		next.source = t.source.Next(files)
+		next.source, next.earlier = t.source.Next(files), t.source
 	}
 	next.rules = t.loader.Rules
 	if next.rules == nil {
@@ -185,7 +186,10 @@ func expand(files fs.FS, pattern string) ([]string, error) {
 				return nil, err
 			}
 			for _, entry := range entries {
-				name := path.Join(dir, entry.Name())
+				name := entry.Name()
+				if dir != "." {
+					name = dir + "/" + name
+				}
 				if matches, _ := path.Match(segment, entry.Name()); matches && !isFile(files, name, entry) {
 					next = append(next, name)
 				}

@@ -52,8 +52,8 @@ func (t *Tree) allUnits(ctx context.Context, dir *node, units []*unit) ([]*unit,
 // Renderable reports whether dir has a kustomization that is no Component, or else manifests.
 // So is a directory that cannot be looked into, whose build says why.
 func (t *Tree) Renderable(dir string) (bool, error) {
-	if known, ok := t.inherited[dir]; ok {
-		return !known.component, nil
+	if doc := t.inherited[dir]; doc != nil {
+		return !doc.component, nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -1,40 +1,27 @@
 package scan
 
 import (
-	"crypto/sha256"
 	"io/fs"
 	"slices"
 
 	"github.com/slipway-bot/slipway/render/internal/remote"
 )
 
-// summary is what a tree takes over from an earlier one about a directory with a kustomization.
-type summary struct {
-	digest    [sha256.Size]byte
-	component bool
-}
-
-// Next returns the tree of another file system. It takes over the summaries of the directories that
-// t has scanned so far and that no difference between the two can reach.
+// Next returns the tree of another file system. It inherits the directories that t
+// has scanned so far and that no difference between the two can reach.
 func (t *Tree) Next(fsys fs.FS, view *remote.View) *Tree {
 	next := NewTree(fsys, t.cache, view, t.helm)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := succession{next: next, changed: map[*node]bool{}, included: map[*unit]bool{}}
-	next.inherited = map[string]summary{}
+	next.inherited = make(map[string]*document, t.units)
 	s.compare(t.root, next.root)
 	s.inherit(t.root)
 	return next
 }
 
-// Inherited returns a directory's digest if the tree has taken it over, so that it needs no scan.
-func (t *Tree) Inherited(dir string, loadOutside bool) (digest string, ok bool) {
-	known, ok := t.inherited[dir]
-	if !ok {
-		return "", false
-	}
-	return digestText(known.digest, loadOutside), true
-}
+// Inherits reports whether a directory is sure to have the digest that it had in the earlier tree.
+func (t *Tree) Inherits(dir string) bool { return t.inherited[dir] != nil }
 
 // succession is one call of Next.
 type succession struct {
@@ -64,7 +51,7 @@ func (s *succession) compare(old, now *node) {
 
 func (s *succession) inherit(n *node) {
 	if u := n.unit; u != nil && s.holds(u) {
-		s.next.inherited[n.path] = summary{u.digest, u.doc.component}
+		s.next.inherited[n.path] = u.doc
 	}
 	for _, kid := range n.kids {
 		if kid != nil {

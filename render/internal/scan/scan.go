@@ -34,10 +34,11 @@ func NewCache() *Cache {
 type Tree struct {
 	cache     *Cache
 	helm      bool
-	inherited map[string]summary // by directory; see Next
+	inherited map[string]*document // the kustomizations, by directory, that Next has vouched for
 
 	mu      sync.Mutex
 	root    *node
+	units   int // how many have been scanned
 	scratch []byte
 	view    *remote.View
 	mounted map[*remote.Resolved]*node // the roots of remote commits
@@ -109,10 +110,6 @@ func (g Target) Digest(loadOutside bool) string {
 		}
 		h.Sum(sum[:0])
 	}
-	return digestText(sum, loadOutside)
-}
-
-func digestText(sum [sha256.Size]byte, loadOutside bool) string {
 	if loadOutside {
 		sum = sha256.Sum256(sum[:])
 	}

@@ -60,6 +60,7 @@ func (t *Tree) unitAt(ctx context.Context, dir *node) (*unit, error) {
 	}
 	u := &unit{dir: dir, file: dir.path, doc: noDocument, cyclic: true}
 	dir.unit = u
+	t.units++
 	if err := t.findKustomization(u); err != nil {
 		return nil, err
 	}
