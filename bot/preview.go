@@ -43,15 +43,17 @@ func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Pr
 	if err == nil {
 		err = plan.Render(ctx, moves, nil)
 	}
-	if err == nil && !what.offline && r.entry.RollsOut() {
-		err = r.showMoved(ctx, moves)
-	}
 	state, stateErr := r.store.Repo(ctx, r.id)
 	if err = errors.Join(err, stateErr); err != nil {
 		return nil, about, err
 	}
 	for cluster, fingerprint := range r.digest.Fingerprints(moves) {
 		about.Clusters[cluster] = release.Shown{Fingerprint: fingerprint, Risks: release.Risks{}}
+	}
+	if !what.offline && r.entry.RollsOut() {
+		if err := r.showMoved(ctx, moves); err != nil {
+			return nil, about, err
+		}
 	}
 	public := r.public(ctx)
 	err = plan.DiffAll(ctx, moves, func(cluster string) plan.Site {
@@ -69,6 +71,7 @@ func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Pr
 		return nil, about, err
 	}
 	result := plan.Of(moves)
+	result.Warnings = head.Warnings
 	for i, target := range result.Targets {
 		about.Targets = append(about.Targets, moves[i].Key)
 		if moves[i].Transient() {

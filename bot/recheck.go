@@ -1,10 +1,12 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/slipway-bot/slipway/internal/object"
 	"github.com/slipway-bot/slipway/internal/plan"
 	"github.com/slipway-bot/slipway/internal/release"
 	"github.com/slipway-bot/slipway/internal/store"
@@ -47,7 +49,7 @@ func (p *pass) recheck(ctx context.Context, t *track) error {
 }
 
 // showMoved has a preview compare with the cluster what a remote reference renders otherwise than
-// at the last rollout. Base and head agree on those objects, yet the merge will write them.
+// at the last rollout. Base and head agree on those objects, yet the merge will write or prune them.
 func (r *repo) showMoved(ctx context.Context, moves []*plan.Move) error {
 	for _, m := range moves {
 		if !m.UsesRemotes() {
@@ -57,12 +59,21 @@ func (r *repo) showMoved(ctx context.Context, moves []*plan.Move) error {
 		if err != nil {
 			return err
 		}
-		deployed := map[string]bool{}
+		deployed, rendered := map[string]bool{}, map[object.ID]bool{}
 		for _, row := range rows {
 			deployed[row.Digest] = true
 		}
 		for i, entry := range m.Before {
 			m.Before[i].Unsure = len(rows) > 0 && !deployed[r.digest.Object(entry.Object)]
+			id := object.Of(entry.Object) // its namespace is not settled yet: it may gain the target's, or lose its own
+			for _, id.Namespace = range []string{cmp.Or(id.Namespace, m.Namespace), ""} {
+				rendered[id] = true
+			}
+		}
+		for _, row := range rows {
+			if !rendered[row.ID()] {
+				m.Before = append(m.Before, plan.Entry{Object: row.ID().Stub(row.Version), Stub: true, Unsure: true, Prunable: row.Prunable})
+			}
 		}
 		if slices.ContainsFunc(m.Before, func(entry plan.Entry) bool { return entry.Unsure }) {
 			m.Notes = append(m.Notes, "it renders otherwise than at its last rollout, perhaps because a remote reference has moved; those changes are shown too")

@@ -76,11 +76,13 @@ func TestFaults(t *testing.T) {
 		"SOPS Secret":   {files{"app/s.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: 'ENC[AES256_GCM,data:x]'}, sops: {version: 3.9.0}}"}, []string{"app/s.yaml", "SOPS"}},
 		"SOPS env file": {files{k: "secretGenerator: [{name: s, envs: [s.env]}]", "app/s.env": "A=ENC[AES256_GCM,data:x]"}, []string{"app/s.env", "SOPS"}},
 
-		"CR line ends":     {single("", strings.ReplaceAll(a+"---\n"+configMap("b"), "\n", "\r")), []string{"app/a.yaml", "would skip"}},
-		"UTF-16":           {single("", "\xff\xfe"+strings.Join(strings.Split(a+"---\n"+configMap("b"), ""), "\x00")+"\x00"), []string{"app/a.yaml", "UTF-8"}},
-		"end marker alone": {single("", a+"...\n"+configMap("b")), []string{"app/a.yaml", "---"}},
-		"JSON lines":       {single("", strings.Repeat(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}`+"\n", 2)), []string{"app/a.yaml", "---"}},
-		"tab":              {single("", a+"data:\n\ta: b\n"), []string{"app/a.yaml", "line ", "a tab"}},
+		"CR line ends":              {single("", strings.ReplaceAll(a+"---\n"+configMap("b"), "\n", "\r")), []string{"app/a.yaml", "would skip"}},
+		"UTF-16":                    {single("", "\xff\xfe"+strings.Join(strings.Split(a+"---\n"+configMap("b"), ""), "\x00")+"\x00"), []string{"app/a.yaml", "UTF-8"}},
+		"end marker alone":          {single("", a+"...\n"+configMap("b")), []string{"app/a.yaml", "---"}},
+		"JSON lines":                {single("", strings.Repeat(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}`+"\n", 2)), []string{"app/a.yaml", "---"}},
+		"indented object":           {single("", "# one\n  "+strings.ReplaceAll(a, "\n", "\n  ")+"\n"+configMap("b")), []string{"app/a.yaml", "---"}},
+		"two kustomizations in one": {single("---\nresources: [b.yaml]\n", a), []string{k, "second document"}},
+		"tab":                       {single("", a+"data:\n\ta: b\n"), []string{"app/a.yaml", "line ", "a tab"}},
 
 		"huge file":                    {single("", strings.Repeat("#", 16<<20+1)), []string{"app/a.yaml", "16 MiB"}},
 		"huge kustomization":           {files{k: strings.Repeat("#", 1<<20+1)}, []string{k, "1 MiB"}},

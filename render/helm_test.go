@@ -54,6 +54,12 @@ func TestChartsInTheRepository(t *testing.T) {
 	digest := func(f files) string { return must(p.Source(f.fs()).Digest(t.Context(), "app", render.Options{})) }
 	for name := range f {
 		edited := maps.Clone(f)
+		if edited[name] += "\n"; digestOf(t, edited) == digestOf(t, f) {
+			t.Errorf("%s is no input while Helm is not enabled", name)
+		}
+	}
+	for name := range f {
+		edited := maps.Clone(f)
 		if edited[name] += "\n"; digest(edited) == digest(f) {
 			t.Errorf("%s is no input", name)
 		}

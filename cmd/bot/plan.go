@@ -54,6 +54,11 @@ func previewCommand(cmd *cobra.Command, options *local.Options) {
 			}
 			result = &plan.Plan{Targets: []plan.TargetPlan{}, Error: failure.Error()}
 		}
+		for _, warning := range result.Warnings {
+			if *format == "text" {
+				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+			}
+		}
 		switch err := printPlan(cmd.OutOrStdout(), result, *format); {
 		case err != nil:
 			return err

@@ -14,11 +14,18 @@ const settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, 
 func TestInitWritesAFileThatPlans(t *testing.T) {
 	s := parallelStory(t)
 	s.write(files{".slipway.yaml": "", ".gitignore": "vendor\n", "apps/web/map.yaml": settings, "vendor/map.yaml": settings})
+	s.commit(nil)
+	s.slipway("plan", "--base", "HEAD", "--offline").exits(2).says("slipway init")
 	s.slipway("init").exits(0).says("taken: 1, left out: 0")
 	s.slipway("init").exits(2).says("exists", "--print")
 	s.commit(nil)
 	s.commit(files{"apps/web/map.yaml": strings.Replace(settings, "calm", "busy", 1)})
 	s.plan("--offline").exits(1).shows("update ConfigMap settings")
+
+	s.commit(files{".slipway.yaml": "targets: [{path: aps/*}]"})
+	s.commit(files{"apps/web/map.yaml": settings})
+	s.plan("--offline", "-o", "text").exits(0).says("warning: the path aps/* in .slipway.yaml matches no directory")
+	s.plan("--offline", "-o", "markdown").exits(0).says("aps/*")
 }
 
 func TestRemotesAndChartsNeedTheirFlags(t *testing.T) {

@@ -14,7 +14,10 @@ import (
 func TestARemoteThatMovesVoidsTheApproval(t *testing.T) {
 	var version atomic.Int32
 	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, "{apiVersion: v1, kind: ConfigMap, metadata: {name: remote}, data: {version: v%d}}", version.Load())
+		fmt.Fprintf(w, "{apiVersion: v1, kind: ConfigMap, metadata: {name: remote}, data: {version: v%d}}\n", version.Load())
+		if version.Load() < 2 {
+			fmt.Fprint(w, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: dropped}}")
+		}
 	}))
 	t.Cleanup(remote.Close)
 	s := newStory(t, onGitHub, oneApproval, func(s *story) { s.bot.Config.AllowRemote = []string{remote.URL} }).start()
@@ -47,7 +50,7 @@ func TestARemoteThatMovesVoidsTheApproval(t *testing.T) {
 	pull.ask(writer, "/slipway resume", "accepted")
 	pull.rolled("held", "not approved")
 	s.runs("web", production, "1.0")
-	pull.await(report.PlanMarker, "version: v2")
+	pull.await(report.PlanMarker, "version: v2", "1 to delete", "dropped")
 	pull.ask(writer, "/slipway approve", "Approved")
 	s.status(tip, "rollout", forge.Success, "")
 	s.holds(s.in(production, "get", "configmap", "remote", "-o", "yaml"), "version: v2")

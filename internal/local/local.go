@@ -41,6 +41,7 @@ type session struct {
 	loader     plan.Loader
 	kubeconfig clientcmd.ClientConfigLoader
 	clients    map[string]*kube.Client
+	warnings   []string
 }
 
 func open(options Options) (*session, error) {
@@ -114,9 +115,10 @@ func (s *session) moves(ctx context.Context, merge bool) ([]*plan.Move, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !base.Configured() && !head.Configured() {
-		return nil, errors.New("the repository has no " + config.RepoFile + ": add one, or give --targets FILE")
+	if base.Blank() && head.Blank() {
+		return nil, errors.New("the repository has no " + config.RepoFile + ": run `slipway init`, or give --targets FILE")
 	}
+	s.warnings = head.Warnings
 	s.Progress("Finding affected targets", 0, 0)
 	moves, err := plan.Select(ctx, base, head)
 	if err != nil {
@@ -165,5 +167,7 @@ func Plan(ctx context.Context, options Options) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.Of(moves), nil
+	result := plan.Of(moves)
+	result.Warnings = s.warnings
+	return result, nil
 }

@@ -132,5 +132,5 @@ func orNil(fields object.Fields) any {
 	return fields
 }
 
-// UsesRemotes reports whether the new state of a rendered move has remote references.
-func (m *Move) UsesRemotes() bool { return len(m.remotes) > 0 }
+// UsesRemotes reports whether either side of a rendered move has remote references.
+func (m *Move) UsesRemotes() bool { return len(m.remotes)+len(m.baseRemotes) > 0 }

@@ -165,7 +165,7 @@ func Render(ctx context.Context, moves []*Move, progress func(done int)) error {
 				m.Before = append(m.Before, Entry{Object: o, Prunable: m.baseTarget.Prunable(o)})
 			}
 			if m.BaseBroken = baseFault != nil; m.BaseBroken && m.RenderErr == nil {
-				m.Notes = append(m.Notes, "The base does not render, so every object is compared with the cluster, and deletions cannot be shown.")
+				m.Notes = append(m.Notes, "The base does not render, so every object counts as changed, and deletions cannot be shown.")
 			}
 			return err
 		})

@@ -15,6 +15,8 @@ type Plan struct {
 	Targets []TargetPlan `json:"targets"`
 	// Error is set if no target could be planned.
 	Error string `json:"error,omitempty"`
+	// Warnings say why it may cover less than was meant.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // TargetPlan is one target's part of a Plan.

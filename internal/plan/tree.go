@@ -53,6 +53,8 @@ type Tree struct {
 	Targets map[Key]Target
 	// Fault is what is wrong with the tree's .slipway.yaml. It then has no targets.
 	Fault error
+	// Warnings name the rules that match nothing.
+	Warnings []string
 
 	loader  Loader
 	files   fs.FS
@@ -90,6 +92,9 @@ func (t *Tree) Next(ctx context.Context, files fs.FS) (*Tree, error) {
 
 // Configured reports whether the tree has rules, even faulty ones.
 func (t *Tree) Configured() bool { return t.rules != nil || t.Fault != nil }
+
+// Blank reports whether the tree has no rules, and none could be guessed.
+func (t *Tree) Blank() bool { return !t.Configured() || (t.guessed && len(t.Targets) == 0) }
 
 // Floats reports whether a remote reference that the tree has resolved so far could move.
 func (t *Tree) Floats() bool { return t.source != nil && t.source.Floats() }
@@ -143,6 +148,7 @@ func (t *Tree) findTargets() error {
 		if err != nil {
 			return err
 		}
+		found := false
 		for _, dir := range dirs {
 			target, matches := t.target(rule, dir)
 			if !matches {
@@ -150,8 +156,11 @@ func (t *Tree) findTargets() error {
 			}
 			// A directory that cannot be read stays a target, so that its render says why.
 			if renderable, err := t.source.Renderable(dir); renderable || err != nil || rule.Literal() {
-				t.Targets[target.Key] = target
+				t.Targets[target.Key], found = target, true
 			}
+		}
+		if !found {
+			t.Warnings = append(t.Warnings, fmt.Sprintf("the path %s in %s matches no directory with manifests", rule.Path, config.RepoFile))
 		}
 		if target, _ := t.target(rule, rule.Path); rule.Literal() && len(dirs) == 0 {
 			t.missing[target.Key] = target

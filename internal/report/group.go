@@ -109,6 +109,9 @@ func Summary(p *plan.Plan) string {
 	if p.Error != "" {
 		return "Nothing could be planned"
 	}
+	if len(p.Targets) == 0 && len(p.Warnings) > 0 {
+		return "No target is affected, and " + Plural(len(p.Warnings), "rule") + " matched nothing"
+	}
 	if len(p.Targets) == 0 {
 		return "No target is affected"
 	}

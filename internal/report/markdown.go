@@ -85,6 +85,9 @@ func header(p *plan.Plan, frame Frame) string {
 	for _, notice := range frame.Notices {
 		notices = append(notices, "\n"+notice+"\n")
 	}
+	for _, warning := range p.Warnings {
+		notices = append(notices, "\n⚠️ "+Code(warning)+"\n")
+	}
 	text, _ := fit(notices, 8000, "more notice")
 	return out.String() + text
 }

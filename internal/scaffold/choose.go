@@ -16,18 +16,39 @@ import (
 
 // What directories' names usually mean.
 var (
-	stageName    = regexp.MustCompile(`(?i)^(dev|development|qa|uat|stage|staging|preprod|prod|production)([-_.][a-z0-9][-_.a-z0-9]*)?$`)
+	stageName    = regexp.MustCompile(`(?i)^(dev|development|qa|uat|stage|staging|preprod|prod|production)([-_.].+)?$`)
 	clustersName = regexp.MustCompile(`(?i)^(clusters|envs|environments)$`)
 	sampleName   = regexp.MustCompile(`(?i)(^|/)(tests?|testdata|e2e|examples?|samples?)(/|$)`)
 	usualName    = regexp.MustCompile(`(?i)^(default|stable|latest)$`)
 )
 
-// clusterIn returns the last segment of dir that looks like a cluster's name, and its index.
-func clusterIn(dir string) (name string, at int) {
-	segments := strings.Split(dir, "/")
-	for i, segment := range slices.Backward(segments) {
-		if stageName.MatchString(segment) || (i > 0 && clustersName.MatchString(segments[i-1]) && !strings.EqualFold(segment, "base")) {
-			return segment, i
+// layout has, for each directory above some candidates, the names in it that lead to them.
+type layout map[string][]string
+
+func layoutOf(dirs []string) layout {
+	l := layout{}
+	for _, dir := range dirs {
+		for ; dir != "."; dir = path.Dir(dir) {
+			if !slices.Contains(l[path.Dir(dir)], path.Base(dir)) {
+				l[path.Dir(dir)] = append(l[path.Dir(dir)], path.Base(dir))
+			}
+		}
+	}
+	return l
+}
+
+// clusterIn returns the last segment of dir that looks like a cluster's name, and its index. A name
+// such as prod-eu or local does so only among others that are named like stages.
+func (l layout) clusterIn(dir string) (name string, at int) {
+	for ; dir != "."; dir = path.Dir(dir) {
+		parent, name := path.Dir(dir), path.Base(dir)
+		stages := len(slices.DeleteFunc(slices.Clone(l[parent]), func(other string) bool { return !stageName.MatchString(other) }))
+		amongStages := stages == len(l[parent]) || (stages >= 2 && 2*stages >= len(l[parent]))
+		stage := stageName.FindStringSubmatch(name)
+		switch {
+		case strings.EqualFold(name, "base"):
+		case stage != nil && (stage[2] == "" || amongStages), parent != "." && amongStages, clustersName.MatchString(path.Base(parent)):
+			return name, strings.Count(dir, "/")
 		}
 	}
 	return "", 0

@@ -52,11 +52,12 @@ func Propose(ctx context.Context, pool *render.Pool, files fs.FS) (Proposal, err
 	if len(dirs) == 0 {
 		return Proposal{}, errors.New("found no kustomization and no directory of manifests: run init in the repository that holds them")
 	}
-	candidates := make([]*candidate, len(dirs))
+	candidates, around := make([]*candidate, len(dirs)), layoutOf(dirs)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, dir := range dirs {
 		candidates[i] = &candidate{dir: dir}
+		candidates[i].cluster, candidates[i].clusterAt = around.clusterIn(dir)
 		group.Go(func() error { return candidates[i].examine(groupCtx, source) })
 	}
 	if err := group.Wait(); err != nil {
@@ -87,8 +88,11 @@ func plainDirs(ctx context.Context, source *render.Source, files fs.FS, dir stri
 			found = append(found, below...)
 		}
 	}
-	own, _ := clusterIn(dir)
-	if slices.ContainsFunc(found, func(below string) bool { other, _ := clusterIn(below); return other != own }) {
+	around := layoutOf(found)
+	if slices.ContainsFunc(found, func(below string) bool {
+		cluster, at := around.clusterIn(below)
+		return cluster != "" && (dir == "." || at > strings.Count(dir, "/"))
+	}) {
 		return found, nil
 	}
 	switch result, err := source.Build(ctx, dir, render.Options{}); {
@@ -102,7 +106,6 @@ func plainDirs(ctx context.Context, source *render.Source, files fs.FS, dir stri
 
 // examine renders the candidate. A fault of its files leaves it out, and is no error.
 func (c *candidate) examine(ctx context.Context, source *render.Source) error {
-	c.cluster, c.clusterAt = clusterIn(c.dir)
 	if strings.ContainsAny(c.dir, `*?[{}\`) {
 		c.leftOut = "its name has a character that a path reads as a pattern"
 		return nil

@@ -57,6 +57,14 @@ func TestProposeFollowsTheLayout(t *testing.T) {
 				{Path: "infra", Cluster: "production"}, {Path: "infra", Cluster: "staging"},
 			},
 		},
+		"the siblings of stages are stages": {
+			files: files{}.app("app/base", "a", "x").overlay("../../base", "app/overlays/local", "app/overlays/prod", "app/overlays/staging", "app/overlays/test"),
+			rules: []config.Rule{{Path: "app/overlays/{cluster}"}},
+		},
+		"an application that is named like a stage": {
+			files: files{}.app("apps/api", "a", "x").app("apps/dev-portal", "b", "x"),
+			rules: []config.Rule{{Path: "apps/*"}},
+		},
 		"alternatives and tests": {
 			files: files{}.app("op/beta", "a", "new").app("op/stable", "a", "old").app("tests/all", "b", "x"),
 			rules: []config.Rule{{Path: "op/stable"}},

@@ -49,10 +49,7 @@ func parseCharts(data []byte) (charts []chart) {
 }
 
 func (t *Tree) addCharts(ctx context.Context, u *unit) error {
-	if u.doc.helm && !t.helm {
-		u.fault = cmp.Or(u.fault, u.file+" uses Helm charts, which need --enable-helm or the server's enableHelm")
-		return nil
-	}
+	earlier := u.fault
 	for _, c := range u.doc.charts {
 		if err := t.addChart(ctx, u, c); err != nil {
 			return err
@@ -60,6 +57,10 @@ func (t *Tree) addCharts(ctx context.Context, u *unit) error {
 		if err := t.addRefs(ctx, u, c.values); err != nil {
 			return err
 		}
+	}
+	// The charts are inputs all the same, so that an edit to one is met with this and not with silence.
+	if u.doc.helm && !t.helm {
+		u.fault = cmp.Or(earlier, u.file+" uses Helm charts, which need --enable-helm or the server's enableHelm")
 	}
 	return nil
 }
@@ -76,6 +77,8 @@ func (t *Tree) addChart(ctx context.Context, u *unit, c chart) error {
 		return u.failed(ctx, label, remote.Fault("is outside the repository"))
 	case p.node != nil && p.node.mode.IsDir():
 		return t.addChartFiles(ctx, u, c.dir, nil)
+	case !t.helm:
+		return nil
 	case c.Repo == "":
 		return u.failed(ctx, label, remote.Fault("has no repo, and there is no directory "+printable(c.dir)))
 	}

@@ -67,6 +67,9 @@ func (f *files) ReadFile(name string) ([]byte, error) {
 	if err != nil || !slices.Contains(kustomizationNames, path.Base(name)) {
 		return data, err
 	}
+	if problem := checkKustomization(data); problem != "" {
+		return nil, f.fail(inTree(name) + " " + problem)
+	}
 	if f.req.Helm != nil {
 		if problem := checkCharts(data); problem != "" {
 			return nil, f.fail(inTree(name) + " " + problem)
