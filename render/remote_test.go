@@ -72,9 +72,10 @@ func TestResolutionsAreSharedAndCommitsAreKept(t *testing.T) {
 	id := h.commit("org/repo", overlay("", nil))
 	h.serve(files{"org/a.yaml": configMap("a")})
 	p, f := h.pool(cache), files{k: "resources: ['$URL/org/repo//app?ref=main', $URL/org/a.yaml]"}
+	otherSide := p.Source(h.expand(f).fs())
 	h.build(p, f)
 	asked := h.requests.Load()
-	h.build(p, f)
+	must(otherSide.Build(t.Context(), "app", render.Options{}))
 	h.build(h.pool(cache), including("$URL/org/repo//base?ref="+id))
 	if n := h.requests.Load() - asked; n != 0 {
 		t.Errorf("%d more requests", n)
@@ -83,6 +84,8 @@ func TestResolutionsAreSharedAndCommitsAreKept(t *testing.T) {
 	if kept := must(os.ReadDir(cache)); h.packs.Load() != 1 || len(kept) != 1 {
 		t.Errorf("%d downloads, and the cache holds %v", h.packs.Load(), kept)
 	}
+	h.serve(files{"org/a.yaml": configMap("moved")})
+	wantParts(t, string(must(p.Source(h.expand(f).fs()).YAML(t.Context(), "app", render.Options{}))), "name: moved")
 }
 
 func TestOnlyAllowedURLsAreAskedFor(t *testing.T) {
