@@ -24,6 +24,11 @@ func cloneFlags(cmd *cobra.Command, options *local.Options) {
 	flags.Float64Var(&options.RequestsPerSecond, "requests-per-second", 0, "limit the load on each cluster (default: only 16 at once)")
 }
 
+// completeOutput has the shell offer the values of -o, which cmd must have defined.
+func completeOutput(cmd *cobra.Command, formats ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+}
+
 // refuseEmpty catches a flag whose value is an unset variable: an empty --base would mean everything.
 func refuseEmpty(cmd *cobra.Command, names ...string) error {
 	for _, name := range names {

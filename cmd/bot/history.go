@@ -32,6 +32,7 @@ func historyCommand() *cobra.Command {
 	flags.IntVar(&filter.Pull, "pull", 0, "only this pull request")
 	flags.IntVar(&filter.Limit, "limit", 100, "the newest so many entries; 0 for all")
 	format := flags.StringP("output", "o", "text", "text or json")
+	completeOutput(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *format != "text" && *format != "json" {
 			return fmt.Errorf("-o %q: use text or json", *format)

@@ -84,6 +84,7 @@ it puts the old one back.`,
 	}), "validate", "", "what to do about unknown fields: strict, warn or ignore").NoOptDefVal = "strict"
 	flags.VarP(oneOf(&replace.Output, "", map[string]string{"": "", "name": "name", "yaml": "yaml", "json": "json"}),
 		"output", "o", "print each object as name, yaml or json")
+	completeOutput(cmd, "name", "yaml", "json")
 	return cmd
 }
 

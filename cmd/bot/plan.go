@@ -37,6 +37,7 @@ It exits 0 for no changes, 1 for changes and 2 for an error.`,
 func previewCommand(cmd *cobra.Command, options *local.Options) {
 	cloneFlags(cmd, options)
 	format := cmd.Flags().StringP("output", "o", "text", "text, markdown or json")
+	completeOutput(cmd, "text", "markdown", "json")
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !slices.Contains([]string{"text", "markdown", "json"}, *format) {
