@@ -10,10 +10,17 @@ TAGS =
 # One setting for every target, so that they share Go's build cache.
 export CGO_ENABLED ?= 0
 
-.PHONY: help build tools test lint demo playground bench
+# What `make dist` builds, and where. The version is the last tag's, or else made from the commit.
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST = dist
+VERSION = $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || \
+	echo 0.0.0-dev$$(git describe --always --exclude '*' --dirty 2>/dev/null | sed 's/^/.g/')))
+
+.PHONY: help build dist tools test lint demo playground bench
 
 help:
 	@echo 'make build       build bin/slipway'
+	@echo 'make dist        build a release into dist (PLATFORMS=linux/amd64 picks platforms)'
 	@echo 'make demo        take a pull request through Gitea and two clusters, all on loopback'
 	@echo 'make playground  start the same, and keep it up until Ctrl-C'
 	@echo 'make test        run every test (TAGS=... adds build tags)'
@@ -23,6 +30,17 @@ help:
 
 build:
 	CGO_ENABLED=0 go build -o bin/slipway ./cmd/bot
+
+dist:
+	@scripts/tools.sh helm
+	mkdir -p '$(DIST)' && rm -f '$(DIST)'/slipway-*
+	PATH="$(CURDIR)/.tools/bin:$$PATH" helm package deploy/helm --version '$(VERSION)' --app-version '$(VERSION)' --destination '$(DIST)'
+	for platform in $(subst /,-,$(PLATFORMS)); do \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build -ldflags '-s -w -X main.version=$(VERSION)' -o '$(DIST)'/slipway-$$platform ./cmd/bot || exit; \
+	done
+	cp LICENSE '$(DIST)'
+	cd '$(DIST)' && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) slipway-* >SHA256SUMS
 
 tools:
 	@scripts/tools.sh $(TEST_PROGRAMS) $(LINT_PROGRAMS)
