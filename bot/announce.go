@@ -149,7 +149,7 @@ func (p *pull) rollouts(ctx context.Context) (rollouts []report.Rollout, all []s
 		return nil, nil, err
 	}
 	for _, landing := range landings {
-		if !slices.Contains([]release.Kind{release.Push, release.Rollback, release.Sync}, landing.Kind) {
+		if !landing.Kind.Writes() {
 			continue
 		}
 		works, err := p.store.WorkOf(ctx, p.id, landing.Seq)

@@ -175,8 +175,11 @@ func (p *pass) save(ctx context.Context, also func(store.Queries) error) error {
 	jobs := []store.Job(nil)
 	for _, t := range p.tracks {
 		t.Reflect()
+	}
+	outcomes := p.outcomes()
+	for _, t := range p.tracks {
 		if goal, was := t.goal(), t.stored.Target.Goal; goal != nil && goal.State == release.Failed && (was == nil || was.State != release.Failed) {
-			log(ctx).Warn("rollout failed", "repo", p.id, "target", t.name, "commit", goal.To.Commit, "cause", goal.Detail)
+			log(ctx).Warn("rollout failed", "repo", p.id, "pull", p.landings[goal.Seq].Pull, "target", t.name, "commit", goal.To.Commit, "cause", goal.Detail)
 			entry := p.entryFor(t)
 			entry.Action, entry.Result, entry.Detail = "rollout", resultFailed, goal.Detail
 			failures = append(failures, entry)
@@ -210,10 +213,14 @@ func (p *pass) save(ctx context.Context, also func(store.Queries) error) error {
 		if also != nil {
 			faults = append(faults, also(q))
 		}
-		return errors.Join(faults...)
+		notices, err := p.notices(ctx, q, outcomes)
+		return errors.Join(append(faults, err, p.tell(ctx, q, notices...))...)
 	}, jobs...)
 	if err != nil {
 		return err
+	}
+	for outcome, names := range outcomes {
+		p.metrics.Rollouts.WithLabelValues(p.cluster, string(outcome.state)).Add(float64(len(names)))
 	}
 	for _, t := range p.tracks {
 		t.stored.Target, t.stored.Works = t.Target, slices.Clone(t.Works)

@@ -19,6 +19,7 @@ const (
 	branchJob   = "branch"   // turns the branch's new commits into work
 	clusterJob  = "cluster"  // carries work out; the cluster's one writer
 	announceJob = "announce" // tells the forge how the work stands
+	notifyJob   = "notify"   // delivers notifications
 	pollJob     = "poll"     // asks for what lost webhooks would have
 )
 
@@ -32,6 +33,7 @@ func (s *server) lanes() map[string]queue.Lane {
 		branchJob:   lane(4, s.inRepo((*repo).reconcileBranch)),
 		announceJob: lane(4, s.inRepo((*repo).announce)),
 		clusterJob:  lane(max(1, len(s.config.Clusters)), s.reconcileCluster),
+		notifyJob:   lane(1, s.deliver),
 		pollJob:     lane(2, s.poll),
 	}
 }
@@ -85,6 +87,7 @@ func (s *server) logged(handle queue.Handler) queue.Handler {
 			return max(time.Second, time.Until(limit.Until)), nil
 		}
 		logger.Error("job failed", "error", err)
+		s.metrics.JobFailures.WithLabelValues(job.Kind).Inc()
 		s.trees.Purge() // a tree may have met a damaged mirror, which the next fetch mends
 		if errors.Is(err, forge.ErrRefused) || errors.Is(err, forge.ErrNotFound) {
 			if time.Since(job.Received) < 4*refusedRetry {

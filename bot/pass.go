@@ -266,7 +266,7 @@ func (p *pass) finish(ctx context.Context) error {
 				}
 			}
 		}
-		log(ctx).Info("rolled out", "repo", p.id, "target", t.name, "commit", t.goal().To.Commit)
+		log(ctx).Info("rolled out", "repo", p.id, "pull", p.landings[t.goal().Seq].Pull, "target", t.name, "commit", t.goal().To.Commit)
 		t.Finish()
 	}
 	return p.record(ctx, changes)

@@ -11,6 +11,9 @@ import (
 	"github.com/slipway-bot/slipway/internal/store"
 )
 
+// planLife is how long a closed pull request's plan is kept.
+const planLife = 30 * 24 * time.Hour
+
 // poll asks for every job that a lost webhook or a crash may have left unasked. The job with no
 // repository repeats itself and asks for one of each repository.
 func (s *server) poll(ctx context.Context, job store.Job) (time.Duration, error) {
@@ -18,6 +21,9 @@ func (s *server) poll(ctx context.Context, job store.Job) (time.Duration, error)
 		return s.inRepo((*repo).pollPulls)(ctx, job)
 	}
 	err := s.commit(ctx, func(q store.Queries) error {
+		if err := q.DropOldPlans(ctx, planLife); err != nil {
+			return err
+		}
 		for _, entry := range s.config.Repositories {
 			if entry.Literal() {
 				if err := q.MeetRepo(ctx, entry.Forge+"/"+entry.Name); err != nil {

@@ -26,11 +26,13 @@ type proposal struct {
 	landed bool
 	// offline keeps the clusters out of it.
 	offline bool
+	watch   *stopwatch
 }
 
 // preview plans a proposal. What is wrong with the proposal itself is in the plan, not an error.
 func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Preview, error) {
 	about := store.Preview{Head: what.head, Base: what.base, Offline: what.offline, Made: time.Now(), Clusters: map[string]release.Shown{}}
+	what.watch.lap("fetch")
 	head, moves, err := r.affected(ctx, what)
 	_, faulty := errors.AsType[*plan.RulesError](err)
 	if conflict, conflicts := errors.AsType[*gitsrc.ConflictError](err); conflicts {
@@ -43,6 +45,7 @@ func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Pr
 	if err == nil {
 		err = plan.Render(ctx, moves, nil)
 	}
+	what.watch.lap("render")
 	state, stateErr := r.store.Repo(ctx, r.id)
 	if err = errors.Join(err, stateErr); err != nil {
 		return nil, about, err
@@ -70,6 +73,7 @@ func (r *repo) preview(ctx context.Context, what proposal) (*plan.Plan, store.Pr
 	if err != nil {
 		return nil, about, err
 	}
+	what.watch.lap("diff")
 	result := plan.Of(moves)
 	result.Warnings = head.Warnings
 	for i, target := range result.Targets {

@@ -58,6 +58,10 @@ func (p *pull) publish(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if p.fresh != nil && p.record.Open && about.Head != p.record.Preview.Head && !planned.IsZero() {
+		p.watch.lap("post")
+		p.observe(p.watch)
+	}
 	if len(rollouts) > 0 {
 		if rolled, err = p.post(ctx, report.RolloutMarker, report.Rollouts(rollouts, needs.lines), true); err != nil {
 			return err

@@ -27,6 +27,7 @@ type pull struct {
 	fresh *plan.Plan
 	next  store.Preview
 	again time.Duration
+	watch *stopwatch
 }
 
 func (p *pull) subject() string { return store.PullSubject(p.live.Number) }
@@ -34,7 +35,8 @@ func (p *pull) subject() string { return store.PullSubject(p.live.Number) }
 // reconcilePull obeys a pull request's new commands, plans it if its plan is out of date, and brings
 // its comments and statuses up to date. Commands come first, so that each is about the plan that stood.
 func (r *repo) reconcilePull(ctx context.Context, job store.Job) (_ time.Duration, err error) {
-	p := &pull{repo: r, started: time.Now()}
+	p := &pull{repo: r, started: time.Now(), watch: startStopwatch(job.Received)}
+	p.watch.lap("queue")
 	if p.live, err = r.forge.Pull(ctx, job.Pull); err != nil {
 		return 0, err
 	}

@@ -93,7 +93,7 @@ func (p *pull) openProposal(ctx context.Context) (*proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &proposal{base: fetched[0], head: p.live.Head, offline: !trusted}, nil
+	return &proposal{base: fetched[0], head: p.live.Head, offline: !trusted, watch: p.watch}, nil
 }
 
 // trusted reports whether the head may be dry-run: all who control it can write, or a writer asked.

@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-bot/slipway/internal/connect"
 	"github.com/slipway-bot/slipway/internal/forge"
 	"github.com/slipway-bot/slipway/internal/kube"
+	"github.com/slipway-bot/slipway/internal/metrics"
 	"github.com/slipway-bot/slipway/internal/plan"
 	"github.com/slipway-bot/slipway/internal/queue"
 	"github.com/slipway-bot/slipway/internal/store"
@@ -31,6 +32,7 @@ type server struct {
 	config  *config.Server
 	store   *store.Store
 	queue   *queue.Queue
+	metrics *metrics.Metrics
 	digest  plan.Digester
 	pool    *render.Pool
 	forges  map[string]forge.Forge
@@ -49,7 +51,7 @@ func open(ctx context.Context, settings *config.Server) (_ *server, err error) {
 	rendering := render.Config{AllowRemote: settings.AllowRemote, Helm: settings.EnableHelm, CacheDir: filepath.Join(settings.DataDir, "remotes")}
 	s := &server{
 		config: settings, pool: render.NewPool(rendering), trees: expirable.NewLRU[string, *plan.Tree](6, nil, 10*time.Minute),
-		forges: map[string]forge.Forge{}, clients: map[identity]*kube.Client{}, repos: map[string]*repo{},
+		forges: map[string]forge.Forge{}, clients: map[identity]*kube.Client{}, repos: map[string]*repo{}, metrics: metrics.New(),
 	}
 	s.closers = append(s.closers, s.pool.Close)
 	if err := errors.Join(s.connect(), s.lockDataDir()); err != nil {
@@ -58,6 +60,7 @@ func open(ctx context.Context, settings *config.Server) (_ *server, err error) {
 	}
 	if s.store, err = store.Open(ctx, settings.DataDir, settings.DatabaseURL); err == nil {
 		s.closers = append(s.closers, func() { _ = s.store.Close() }) // all that matters is committed
+		s.shareLimits()
 		if s.queue, err = queue.New(ctx, s.store, s.lanes()); err == nil {
 			err = s.loadKey(ctx)
 		}
@@ -66,6 +69,7 @@ func open(ctx context.Context, settings *config.Server) (_ *server, err error) {
 		s.close()
 		return nil, err
 	}
+	s.exposeMetrics()
 	return s, nil
 }
 
@@ -77,7 +81,8 @@ func (s *server) close() {
 
 func (s *server) connect() (err error) {
 	for _, entry := range s.config.Forges {
-		if s.forges[entry.Name], err = connect.Forge(entry, nil); err != nil {
+		left := func(remaining int) { s.metrics.RateLimit.WithLabelValues(entry.Name).Set(float64(remaining)) }
+		if s.forges[entry.Name], err = connect.Forge(entry, left); err != nil {
 			return err
 		}
 	}

@@ -1,8 +1,9 @@
 # The file of `slipway serve --config server.yaml`. Relative paths start at this file's directory.
 # Each secret is given as a file (tokenFile) or as an environment variable (tokenEnv).
 
-listen: 127.0.0.1:8080 # serves POST /webhook/NAME, /healthz and /readyz
+listen: 127.0.0.1:8080 # serves POST /webhook/NAME, /healthz, /readyz and /metrics
 dataDir: ./data # git mirrors and the SQLite database; keep it over restarts
+# notifyURLEnv: SLACK_WEBHOOK # is told of held and failed rollouts
 
 forges:
   # Point the repository's webhook at /webhook/gitea, for pushes, pull requests and comments.

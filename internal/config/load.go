@@ -71,6 +71,9 @@ func (f *file) server(s *Server) {
 		f.fault("keyEnv", -1, "keyFile or keyEnv must give a key of %d characters or more, the same for every replica: "+
 			"make one with `openssl rand -hex 32`", minKeyLength)
 	}
+	if s.NotifyURL = f.secret("", -1, "notifyURL", s.NotifyURLFile, s.NotifyURLEnv); s.NotifyURL != "" && !isWebAddress(s.NotifyURL) {
+		f.fault("notifyURLEnv", -1, "notifyURLFile or notifyURLEnv must give an address that starts with https:// or http://, without user and password")
+	}
 	for i, prefix := range s.AllowRemote {
 		if !isWebAddress(prefix) {
 			f.fault("allowRemote", i, "a prefix must start with https:// or http://, name a host and hold no password")

@@ -29,6 +29,10 @@ type Server struct {
 	AllowRemote []string `yaml:"allowRemote,omitempty"`
 	// EnableHelm lets kustomizations use helmCharts, through the helm program on PATH.
 	EnableHelm bool `yaml:"enableHelm,omitempty"`
+	// NotifyURLFile holds the address of a webhook, such as Slack's, that is told of held and failed rollouts.
+	NotifyURLFile string `yaml:"notifyURLFile,omitempty"`
+	// NotifyURLEnv is the same, from the environment.
+	NotifyURLEnv string `yaml:"notifyURLEnv,omitempty"`
 	// Forges are the git hosts.
 	Forges []Forge `yaml:"forges"`
 	// Clusters are the clusters that repositories may deploy to.
@@ -38,6 +42,7 @@ type Server struct {
 
 	DatabaseURL string `yaml:"-"`
 	Key         string `yaml:"-"`
+	NotifyURL   string `yaml:"-"`
 }
 
 // Forge is a git host. Its webhooks go to /webhook/NAME.

@@ -15,6 +15,9 @@ const (
 	Retry    Kind = "retry"
 )
 
+// Writes reports whether work of this kind is a rollout of its own.
+func (k Kind) Writes() bool { return k == Push || k == Sync || k == Rollback }
+
 // State is how a piece of work stands.
 type State string
 
@@ -64,6 +67,8 @@ type Work struct {
 	Risks Risks `json:"risks,omitempty"`
 	// Did lists what the rollout has written.
 	Did []string `json:"did,omitempty"`
+	// Told is its State, once that has been counted and notified.
+	Told State `json:"told,omitempty"`
 }
 
 // Target is what is stored of a target between steps.

@@ -13,6 +13,7 @@ CREATE TABLE wants (
     data     TEXT NOT NULL
 );
 CREATE TABLE leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires BIGINT NOT NULL);
+CREATE TABLE budgets (account TEXT PRIMARY KEY, paused BIGINT NOT NULL, data TEXT NOT NULL);
 
 CREATE TABLE repos (repo TEXT PRIMARY KEY, seq BIGINT NOT NULL, data TEXT NOT NULL);
 CREATE TABLE hints (
@@ -47,6 +48,8 @@ CREATE TABLE ledger (
     PRIMARY KEY (repo, cluster, path, object)
 );
 CREATE INDEX ledger_by_name ON ledger (cluster, name);
+
+CREATE TABLE notices (id TEXT PRIMARY KEY, data TEXT NOT NULL);
 
 CREATE TABLE audit (id TEXT PRIMARY KEY, repo TEXT NOT NULL, cluster TEXT NOT NULL, pull BIGINT NOT NULL, seq BIGINT NOT NULL, data TEXT NOT NULL);
 CREATE INDEX audit_by_seq ON audit (repo, seq);

@@ -1,0 +1,25 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// DropOldPlans removes the plans of pull requests that are closed, have no unfinished rollout and
+// were last planned longer ago than age. Their records stay, or old commands would be obeyed again.
+func (q Queries) DropOldPlans(ctx context.Context, age time.Duration) error {
+	return q.exec(ctx, `DELETE FROM plans WHERE at < `+q.now+` - $1
+		AND (repo, subject) NOT IN (SELECT repo, 'pull/' || CAST(number AS TEXT) FROM pulls WHERE open)
+		AND (repo, subject) NOT IN (SELECT repo, 'pull/' || CAST(pull AS TEXT) FROM landings JOIN work USING (repo, seq) WHERE NOT done)`,
+		age.Milliseconds())
+}
+
+// Backlogs counts, by kind, the jobs that are due or running.
+func (q Queries) Backlogs(ctx context.Context) (map[string]int, error) {
+	due, err := list[Job](ctx, q, `SELECT data FROM wants WHERE due <= `+q.now)
+	counts := map[string]int{}
+	for _, job := range due {
+		counts[job.Kind]++
+	}
+	return counts, err
+}
