@@ -75,6 +75,12 @@ func (r *repo) newRow(target plan.Target, o *unstructured.Unstructured, commit s
 
 // withoutForeign drops the rows of objects that another repository owns.
 func (r *repo) withoutForeign(ctx context.Context, q store.Queries, cluster string, rows []store.Row) ([]store.Row, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	if err := q.LockLedger(ctx, cluster); err != nil {
+		return nil, err
+	}
 	names := map[string]bool{}
 	for _, row := range rows {
 		names[row.Name] = true

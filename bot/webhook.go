@@ -62,7 +62,7 @@ func (s *server) webhook(w http.ResponseWriter, request *http.Request) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), 30*time.Second)
 		defer cancel()
 		if err := s.accept(ctx, name+"/"+event.Repo, entry, event); err != nil {
-			logger.Error("webhook not stored", "error", err)
+			logger.Error("webhook not stored", "cause", store.Trouble(err), "error", err)
 			answer(w, http.StatusServiceUnavailable, "the job could not be stored: "+store.Trouble(err))
 			return
 		}

@@ -13,9 +13,10 @@ import (
 )
 
 var (
-	binary  string
-	cluster *sandbox.Cluster
-	gitea   *sandbox.Gitea
+	binary   string
+	cluster  *sandbox.Cluster
+	gitea    *sandbox.Gitea
+	postgres *sandbox.Postgres
 )
 
 // The people in every test, named for their roles.
@@ -60,6 +61,10 @@ func run(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer gitea.Stop()
+	if postgres, err = sandbox.StartPostgres(ctx); err != nil {
+		return 0, err
+	}
+	defer postgres.Stop()
 	for _, login := range everyone {
 		if err := gitea.AddUser(login); err != nil {
 			return 0, err

@@ -116,7 +116,7 @@ func (q *Queue) Run(ctx context.Context, drain time.Duration) error {
 	defer look.Stop()
 	for ctx.Err() == nil {
 		if err := q.dispatch(detached); err != nil {
-			slog.Error("jobs cannot be queued", "error", err)
+			slog.Error("jobs cannot be queued", "cause", store.Trouble(err), "error", err)
 		}
 		select {
 		case <-q.nudged:

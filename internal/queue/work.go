@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -37,8 +38,12 @@ func (q *Queue) Work(ctx context.Context, job *river.Job[ticket]) error {
 	var renewed atomic.Pointer[time.Time]
 	renewed.Store(new(time.Now()))
 	want, lease, err := q.store.Begin(ctx, job.Args.Name, term)
-	if err != nil || want == nil {
+	if err != nil {
+		slog.Error("job cannot start", "name", job.Args.Name, "cause", store.Trouble(err), "error", err)
 		return err
+	}
+	if want == nil {
+		return nil
 	}
 	detached := context.WithoutCancel(ctx)
 	run, cancel := context.WithCancel(store.WithLease(context.WithValue(ctx, guardKey{}, &renewed), lease))
@@ -53,11 +58,29 @@ func (q *Queue) Work(ctx context.Context, job *river.Job[ticket]) error {
 	} else if want.Failures++; again == 0 {
 		again = Backoff(int(want.Failures))
 	}
-	err = q.store.End(detached, want, lease, again)
+	err = q.end(detached, want, lease, again)
 	if q.Nudge(); again > 0 && again < 10*time.Second {
 		time.AfterFunc(again+time.Millisecond, q.Nudge)
 	}
 	return err
+}
+
+// end gives up a lease. It outlasts a restart of the database, after which the job would otherwise
+// wait for the lease's term.
+func (q *Queue) end(ctx context.Context, want *store.Want, lease store.Lease, again time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, trust)
+	defer cancel()
+	for {
+		err := q.store.End(ctx, want, lease, again)
+		if err == nil || errors.Is(err, store.ErrLeaseLost) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(time.Second / 2):
+		}
+	}
 }
 
 // Backoff is how long to wait after so many failures in a row.

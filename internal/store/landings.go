@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/slipway-bot/slipway/internal/release"
@@ -97,7 +98,7 @@ func (q Queries) LandingsOf(ctx context.Context, repo string, pull int) ([]Landi
 
 // LandingAt returns the push that led to a commit, given by its first hexadecimal digits.
 func (q Queries) LandingAt(ctx context.Context, repo, commit string) (Landing, error) {
-	return first(q.landings(ctx, `tip LIKE $2 ORDER BY seq DESC LIMIT 1`, repo, commit+"%"))
+	return first(q.landings(ctx, `tip LIKE $2 ORDER BY seq DESC LIMIT 1`, repo, strings.ToLower(commit)+"%"))
 }
 
 // LandingsWithNews lists those that are to be announced, oldest first.

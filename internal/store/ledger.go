@@ -50,7 +50,17 @@ func (q Queries) Ledger(ctx context.Context, repo, cluster string, paths []strin
 
 // LedgerNamed lists the rows, of any repository, for a cluster's objects with one of the names.
 func (q Queries) LedgerNamed(ctx context.Context, cluster string, names []string) ([]Row, error) {
-	return listIn[Row](ctx, q, `SELECT data FROM ledger WHERE cluster = $1 AND name IN `, names, cluster)
+	keys := make([]string, len(names))
+	for i, name := range names {
+		keys[i] = indexable(name)
+	}
+	return listIn[Row](ctx, q, `SELECT data FROM ledger WHERE cluster = $1 AND name IN `, keys, cluster)
+}
+
+// LockLedger makes the transactions that claim objects on a cluster take turns, so that each sees the last one's claims.
+func (q Queries) LockLedger(ctx context.Context, cluster string) error {
+	_, err := q.Pin(ctx, "ledger "+cluster, "")
+	return err
 }
 
 // WholeLedger lists all of a cluster's rows.
@@ -58,16 +68,19 @@ func (q Queries) WholeLedger(ctx context.Context, cluster string) ([]Row, error)
 	return list[Row](ctx, q, `SELECT data FROM ledger WHERE cluster = $1`, cluster)
 }
 
-// PutRows stores rows, which must differ in their target or object.
+// PutRows stores rows.
 func (q Queries) PutRows(ctx context.Context, rows []Row) error {
+	rows = latest(rows, func(r Row) [4]string { return [...]string{r.Repo, r.Cluster, r.Path, r.ID().Key()} })
 	return insert(ctx, q, `INSERT INTO ledger VALUES %s ON CONFLICT (repo, cluster, path, object) DO UPDATE SET data = excluded.data`,
-		rows, func(r Row) []any { return []any{r.Repo, r.Cluster, r.Path, r.ID().Key(), r.Name, asJSON(r)} })
+		rows, func(r Row) []any {
+			return []any{r.Repo, r.Cluster, r.Path, indexable(r.ID().Key()), indexable(r.Name), asJSON(r)}
+		})
 }
 
 // DropRows removes rows.
 func (q Queries) DropRows(ctx context.Context, rows []Row) error {
 	for _, r := range rows {
-		err := q.exec(ctx, `DELETE FROM ledger WHERE repo = $1 AND cluster = $2 AND path = $3 AND object = $4`, r.Repo, r.Cluster, r.Path, r.ID().Key())
+		err := q.exec(ctx, `DELETE FROM ledger WHERE repo = $1 AND cluster = $2 AND path = $3 AND object = $4`, r.Repo, r.Cluster, r.Path, indexable(r.ID().Key()))
 		if err != nil {
 			return err
 		}

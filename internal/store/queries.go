@@ -17,8 +17,19 @@ type Queries struct {
 		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 		QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 	}
-	now string // SQL for the database's clock, which all replicas share
+	dialect
 }
+
+// dialect is the SQL in which the databases differ.
+type dialect struct {
+	now        string // the database's clock, which all replicas share
+	skipLocked string // ends a SELECT of rows to update, leaving out those that others are updating
+}
+
+var (
+	sqliteDialect   = dialect{now: "CAST(unixepoch('subsec') * 1000 AS BIGINT)"}
+	postgresDialect = dialect{now: "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)", skipLocked: " FOR UPDATE SKIP LOCKED"}
+)
 
 // document is a record in a data column.
 type document[T any] struct{ record *T }
@@ -39,13 +50,13 @@ func (d document[T]) Scan(column any) error {
 }
 
 func (q Queries) exec(ctx context.Context, query string, args ...any) error {
-	_, err := q.db.ExecContext(ctx, query, args...)
+	_, err := q.db.ExecContext(ctx, query, storable(args)...)
 	return err
 }
 
 // scan runs a query and reads each row into the places that columns gives.
 func scan[T any](ctx context.Context, q Queries, columns func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := q.db.QueryContext(ctx, query, args...)
+	rows, err := q.db.QueryContext(ctx, query, storable(args)...)
 	if err != nil {
 		return nil, err
 	}

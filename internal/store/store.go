@@ -47,7 +47,7 @@ func Open(ctx context.Context, dir, address string) (*Store, error) {
 			return nil, err
 		}
 		db.SetMaxOpenConns(1)
-		return &Store{Queries: Queries{db, "CAST(unixepoch('subsec') * 1000 AS BIGINT)"}, DB: db}, nil
+		return &Store{Queries: Queries{db, sqliteDialect}, DB: db}, nil
 	}
 	config, err := pgxpool.ParseConfig(address)
 	if err != nil {
@@ -61,7 +61,7 @@ func Open(ctx context.Context, dir, address string) (*Store, error) {
 		return nil, err
 	}
 	db := stdlib.OpenDBFromPool(pool)
-	return &Store{Queries: Queries{db, "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)"}, DB: db, Postgres: pool}, nil
+	return &Store{Queries: Queries{db, postgresDialect}, DB: db, Postgres: pool}, nil
 }
 
 // Migrate brings Slipway's tables up to date and then calls also, while no other replica migrates.
@@ -123,7 +123,7 @@ func (s *Store) Tx(ctx context.Context, fn func(Queries) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // does nothing after Commit
-	q := Queries{tx, s.now}
+	q := Queries{tx, s.dialect}
 	if err := fn(q); err != nil {
 		return err
 	}

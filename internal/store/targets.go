@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/slipway-bot/slipway/internal/plan"
 	"github.com/slipway-bot/slipway/internal/release"
@@ -38,6 +40,8 @@ func (q Queries) putWorks(ctx context.Context, works []Work) error {
 
 // PutWorks updates work, and marks its landings as having news.
 func (q Queries) PutWorks(ctx context.Context, works []Work) error {
+	// One order for all transactions keeps two clusters' jobs from deadlocking.
+	works = slices.SortedStableFunc(slices.Values(works), func(a, b Work) int { return cmp.Compare(a.Seq, b.Seq) })
 	told := map[int64]bool{}
 	for _, work := range works {
 		if !told[work.Seq] {
@@ -93,7 +97,7 @@ func (q Queries) TargetsAt(ctx context.Context, repo string, keys []plan.Key) (m
 // PutTargets stores targets.
 func (q Queries) PutTargets(ctx context.Context, targets ...Target) error {
 	return insert(ctx, q, `INSERT INTO targets VALUES %s ON CONFLICT (repo, cluster, path) DO UPDATE SET data = excluded.data`,
-		targets, func(t Target) []any { return []any{t.Repo, t.Cluster, t.Path, asJSON(t)} })
+		latest(targets, func(t Target) Place { return t.Place }), func(t Target) []any { return []any{t.Repo, t.Cluster, t.Path, asJSON(t)} })
 }
 
 // DropTarget forgets a target.

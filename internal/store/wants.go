@@ -47,9 +47,11 @@ func (q Queries) Want(ctx context.Context, jobs ...Job) error {
 const requeueAfter = 20 * time.Second
 
 // Due marks as queued, and returns, the jobs that should run and are neither running nor queued.
+// It waits for no other transaction, which may be a frozen replica's.
 func (q Queries) Due(ctx context.Context) ([]Job, error) {
-	return list[Job](ctx, q, `UPDATE wants SET queued = `+q.now+` WHERE due <= `+q.now+` AND queued < `+q.now+` - $1
-		AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.name = wants.name AND expires > `+q.now+`) RETURNING data`, requeueAfter.Milliseconds())
+	return list[Job](ctx, q, `UPDATE wants SET queued = `+q.now+` WHERE name IN (
+		SELECT name FROM wants WHERE due <= `+q.now+` AND queued < `+q.now+` - $1
+		AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.name = wants.name AND expires > `+q.now+`)`+q.skipLocked+`) RETURNING data`, requeueAfter.Milliseconds())
 }
 
 // Backlog counts the jobs that are due or running.

@@ -39,6 +39,7 @@ type Forge struct {
 	mu       sync.Mutex
 	repos    map[string]*repo
 	limiters map[int64]*limiter // by installation; 0 is the token's or the App's own
+	budget   Budget
 }
 
 var _ forge.Forge = (*Forge)(nil)
@@ -101,7 +102,7 @@ func (f *Forge) transport(installation int64) *transport {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.limiters[installation] == nil {
-		f.limiters[installation] = &limiter{}
+		f.limiters[installation] = f.newLimiter(installation)
 	}
 	return &transport{host: f.api.Host, limiter: f.limiters[installation], cache: f.cache, onRateLimit: f.config.OnRateLimit}
 }

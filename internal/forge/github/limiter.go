@@ -14,11 +14,15 @@ import (
 
 const (
 	writesPerMinute = 80
+	writeWindow     = 62 * time.Second // GitHub's minute starts when a request arrives, not when it leaves
 	maxSleep        = 10 * time.Second // a longer wait is the caller's to schedule
 )
 
 // limiter holds what is known of one installation's limits.
 type limiter struct {
+	budget  Budget // nil for a process that is alone
+	account string
+
 	mu      sync.Mutex
 	until   time.Time   // no request before then
 	writes  []time.Time // when the latest content-creating requests went
@@ -28,7 +32,14 @@ type limiter struct {
 // wait sleeps until a request may go, or returns *forge.LimitError if that is far off.
 func (l *limiter) wait(ctx context.Context, write bool) error {
 	for deadline := time.Now().Add(maxSleep); ; {
-		until, admitted := l.admit(write)
+		until, admitted := l.admit(write && l.budget == nil)
+		if admitted && l.budget != nil {
+			wait, err := l.askBudget(ctx, write)
+			if err != nil {
+				return err
+			}
+			until, admitted = time.Now().Add(wait), wait == 0
+		}
 		if admitted {
 			return nil
 		}
@@ -48,7 +59,7 @@ func (l *limiter) admit(write bool) (time.Time, bool) {
 	defer l.mu.Unlock()
 	now, until := time.Now(), l.until
 	if write && len(l.writes) == writesPerMinute {
-		until = later(until, l.writes[0].Add(time.Minute))
+		until = later(until, l.writes[0].Add(writeWindow))
 	}
 	if now.Before(until) {
 		return until, false

@@ -28,7 +28,7 @@ func TestEightyWritesAMinute(t *testing.T) {
 					t.Fatalf("write %d: %v", i, err)
 				}
 			}
-			if got := limitedFor(l.wait(t.Context(), true)); got != time.Minute {
+			if got := limitedFor(l.wait(t.Context(), true)); got != 62*time.Second {
 				t.Fatalf("the 81st write waits %s", got)
 			}
 			if err := l.wait(t.Context(), false); err != nil {

@@ -53,6 +53,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			t.onRateLimit(remaining)
 		}
 		until, limited := t.limiter.learn(got)
+		t.limiter.tellBudget(request.Context(), until)
 		if !limited {
 			t.cache.put(request, got)
 			return got.response(request), nil
