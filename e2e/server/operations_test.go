@@ -1,0 +1,130 @@
+package server_test
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/slipway-bot/slipway/internal/forge"
+)
+
+// channel is a notification webhook that refuses the first message once, as a busy one would.
+type channel struct {
+	mu    sync.Mutex
+	tried bool
+	texts []string
+}
+
+const channelPath = "/services/hidden-channel-path"
+
+func (c *channel) option(s *story) {
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		var message struct{ Text string }
+		switch {
+		case json.NewDecoder(r.Body).Decode(&message) != nil || message.Text == "" || r.URL.Path != channelPath:
+			w.WriteHeader(http.StatusBadRequest)
+		case !c.tried:
+			c.tried = true
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			c.texts = append(c.texts, message.Text)
+		}
+	}))
+	s.Cleanup(receiver.Close)
+	s.bot.Config.NotifyURLEnv, s.bot.Env = "NOTIFY", append(s.bot.Env, "NOTIFY="+receiver.URL+channelPath)
+}
+
+// await waits for the nth message, and returns it.
+func (c *channel) await(s *story, n int) string {
+	s.Helper()
+	s.until("a notification", func() bool { return len(c.all()) >= n })
+	return c.all()[n-1]
+}
+
+func (c *channel) all() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.texts)
+}
+
+func (s *story) metrics() string {
+	s.Helper()
+	response, err := http.Get(s.bot.URL() + "/metrics")
+	s.must(err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	s.must(err)
+	return string(text)
+}
+
+func TestOperatorsAreToldWhatNeedsThem(t *testing.T) {
+	var told channel
+	s := newStory(t, onGitHub, oneApproval, told.option).start()
+	s.edit("web", "web:1.0", "web:1.1", staging, production)
+	approved := s.open()
+	approved.planned()
+	approved.ask(writer, "/slipway approve", "Approved")
+	s.status(approved.merge("squash"), "rollout", forge.Success, "")
+
+	s.edit("web", "web:1.1", "web:1.2", production)
+	s.edit("old", "old:1.0", "old:1.2", production)
+	s.land().rolled("2 targets held")
+	s.holds(told.await(s, 1), s.repo+": pull request 2 is held for approval on production: apps/old/production, apps/web/production", "/pull/2")
+
+	s.edit("web", "name: main", "name: Not_A_Name", staging)
+	s.status(s.pushMain(author), "rollout", forge.Failure, "")
+	s.holds(told.await(s, 2), "the direct push", "failed on staging: apps/web/staging")
+	s.expect(len(told.all()) == 2, "the notifications are %q", told.all())
+
+	metrics := s.metrics()
+	s.holds(metrics,
+		`slipway_rollouts_total{cluster="production",result="done"} 1`+"\n", `slipway_rollouts_total{cluster="production",result="held"} 2`+"\n",
+		`slipway_rollouts_total{cluster="staging",result="failed"} 1`+"\n", `slipway_rollouts_total{cluster="production",result="failed"} 0`+"\n",
+		`slipway_job_failures_total{job_kind="notify"} 1`+"\n", `slipway_queue_depth{job_kind="pull"} `, `slipway_webhooks_total{code="202"} `)
+	for _, stage := range []string{"queue", "fetch", "render", "diff", "post", "total"} {
+		s.holds(metrics, `slipway_comment_seconds_count{stage="`+stage+`"} 2`+"\n")
+	}
+	s.expect(regexp.MustCompile(`slipway_forge_rate_limit_remaining\{forge="forge"\} [1-9]`).MatchString(metrics), "no rate limit in:\n%s", metrics)
+	s.lacks(metrics, s.name)
+
+	traced := map[string]bool{}
+	for line := range strings.Lines(s.bot.Log()) {
+		var entry struct {
+			Msg, Delivery, Repo string
+			Pull                int
+		}
+		s.must(json.Unmarshal([]byte(line), &entry))
+		traced[entry.Msg] = traced[entry.Msg] || (entry.Pull == 1 && entry.Repo != "" && (entry.Delivery != "" || entry.Msg == "rolled out"))
+	}
+	s.expect(traced["planned"] && traced["branch moved"] && traced["rolled out"], "the log does not trace the pull request: %v", traced)
+	s.lacks(s.bot.Log(), channelPath)
+}
+
+func TestDamagedMirrorMendsItself(t *testing.T) {
+	s := newStory(t, onGitHub).start()
+	s.bot.Kill()
+	packs, err := filepath.Glob(filepath.Join(s.bot.Dir, "data/mirrors/forge", s.repo+".git/objects/pack/*.pack"))
+	s.expect(err == nil && len(packs) > 0, "the mirror has no pack (%v)", err)
+	for _, pack := range packs {
+		data, err := os.ReadFile(pack)
+		s.must(err)
+		clear(data[len(data)/2 : len(data)-20])
+		s.must(os.Remove(pack))
+		s.must(os.WriteFile(pack, data, 0o600))
+	}
+	s.serve().edit("web", "web:1.0", "web:1.1", staging)
+	pull := s.open()
+	pull.planned("1 to update in 1 target")
+	s.status(pull.merge("squash"), "rollout", forge.Success, "1 target done")
+	s.runs("web", staging, "1.1")
+}
