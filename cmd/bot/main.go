@@ -50,6 +50,6 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), planCommand(), applyCommand(), renderCommand(), diffCommand(), replaceCommand(), historyCommand(),
-		initCommand(), schemaCommand(), versionCommand())
+		backupCommand(), initCommand(), schemaCommand(), versionCommand())
 	return root
 }

@@ -1,0 +1,100 @@
+package store_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-bot/slipway/internal/release"
+	"github.com/slipway-bot/slipway/internal/store"
+)
+
+func TestReplicasMigrateAtOnce(t *testing.T) {
+	t.Parallel()
+	address := got(postgres.NewDatabase(t.Context()))
+	var group errgroup.Group
+	for range 3 {
+		db := got(store.Open(t.Context(), "", address))
+		group.Go(func() error { return errors.Join(db.Migrate(t.Context(), noMore), db.Close()) })
+	}
+	if err := group.Wait(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestNoEditIsLost(t *testing.T) {
+	eachDatabase(t, func(f fixture) {
+		f.must(f.db.AddLanding(f.ctx, store.Landing{Repo: repo}, nil))
+		f.together(10, func(_ int, q store.Queries) error {
+			return q.EditConsent(f.ctx, repo, "pull/1", func(c *release.Consent) { c.Authors = append(c.Authors, "author") })
+		})
+		f.together(10, func(_ int, q store.Queries) error {
+			return q.EditLanding(f.ctx, repo, 1, func(l *store.Landing) { l.Commits = append(l.Commits, "commit") })
+		})
+		same(f, len(got(f.db.Consent(f.ctx, repo, "pull/1")).Authors), 10)
+		same(f, len(got(f.db.Landing(f.ctx, repo, 1)).Commits), 10)
+	})
+}
+
+func TestOneRepositoryClaimsAnObject(t *testing.T) {
+	eachDatabase(t, func(f fixture) {
+		f.together(8, func(i int, q store.Queries) error {
+			if err := q.LockLedger(f.ctx, "staging"); err != nil {
+				return err
+			}
+			if others, err := q.LedgerNamed(f.ctx, "staging", []string{"web"}); err != nil || len(others) > 0 {
+				return err
+			}
+			time.Sleep(100 * time.Millisecond)
+			return q.PutRows(f.ctx, []store.Row{{Place: store.Place{Repo: fmt.Sprint(repo, i), Cluster: "staging"}, Name: "web"}})
+		})
+		same(f, len(got(f.db.WholeLedger(f.ctx, "staging"))), 1)
+	})
+}
+
+func TestOppositeOrdersDoNotDeadlock(t *testing.T) {
+	eachDatabase(t, func(f fixture) {
+		var jobs []store.Job
+		for i := range 40 {
+			f.must(f.db.AddLanding(f.ctx, store.Landing{Repo: repo}, []store.Work{{Place: web}}))
+			jobs = append(jobs, store.Job{Kind: "pull", Pull: i})
+		}
+		works := got(f.db.Unfinished(f.ctx, repo))
+		f.together(6, func(i int, q store.Queries) error { return q.PutWorks(f.ctx, turned(works, i)) })
+		f.together(6, func(i int, q store.Queries) error { return q.Want(f.ctx, turned(jobs, i)...) })
+	})
+}
+
+func turned[T any](list []T, times int) []T {
+	if list = slices.Clone(list); times%2 == 1 {
+		slices.Reverse(list)
+	}
+	return list
+}
+
+func TestBudgetIsShared(t *testing.T) {
+	eachDatabase(t, func(f fixture) {
+		waits := make([]time.Duration, 12)
+		var group errgroup.Group
+		for i := range waits {
+			group.Go(func() (err error) {
+				waits[i], err = f.db.Spend(f.ctx, "app", 5, time.Hour)
+				return err
+			})
+		}
+		f.must(group.Wait())
+		slices.Sort(waits)
+		same(f, []bool{waits[4] == 0, waits[5] > 50*time.Minute}, []bool{true, true})
+		time.Sleep(20 * time.Millisecond)
+		same(f, got(f.db.Spend(f.ctx, "app", 5, 10*time.Millisecond)), 0)
+
+		f.must(f.db.Pause(f.ctx, "app", time.Hour))
+		f.must(f.db.Pause(f.ctx, "app", time.Second))
+		same(f, got(f.db.Paused(f.ctx, "app")) > 50*time.Minute, true)
+		same(f, got(f.db.Paused(f.ctx, "another")), 0)
+	})
+}
