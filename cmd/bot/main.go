@@ -50,6 +50,6 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), planCommand(), applyCommand(), renderCommand(), diffCommand(), replaceCommand(), historyCommand(),
-		backupCommand(), initCommand(), schemaCommand(), versionCommand())
+		backupCommand(), initCommand(), setupCommand(), doctorCommand(), schemaCommand(), versionCommand())
 	return root
 }

@@ -14,8 +14,14 @@ import (
 	"github.com/slipway-bot/slipway/internal/kube"
 )
 
+// Host is a forge that can also tell how it is set up.
+type Host interface {
+	forge.Forge
+	forge.Inspector
+}
+
 // Forge returns a forge's client. onRateLimit, unless nil, is told how many requests are left.
-func Forge(entry config.Forge, onRateLimit func(remaining int)) (client forge.Forge, err error) {
+func Forge(entry config.Forge, onRateLimit func(remaining int)) (client Host, err error) {
 	if entry.Type == "gitea" {
 		client, err = gitea.New(gitea.Config{URL: entry.URL, WebhookSecret: entry.WebhookSecret, Token: entry.Token})
 	} else {

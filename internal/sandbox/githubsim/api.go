@@ -57,12 +57,16 @@ func (s *Server) api() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET"+repo+"/installation", s.serve(s.withJWT(s.getInstallation)))
 	mux.Handle("POST /api/v3/app/installations/{id}/access_tokens", s.serve(s.withJWT(s.createToken)))
+	mux.Handle("GET /api/v3/app", s.serve(s.withJWT(s.getApp)))
+	mux.Handle("GET /api/v3/app/hook/config", s.serve(s.withJWT(s.getAppHook)))
+	mux.Handle("POST /api/v3/app-manifests/{code}/conversions", s.serve(s.convertManifest))
 	for pattern, handle := range map[string]handler{
 		"/":                                      func(*call) reply { return notFound },
 		"GET /api/v3/user":                       s.getUser,
 		"GET /api/v3/orgs/{org}/teams/{team}":    s.getTeam,
 		"GET" + repo:                             s.getRepo,
 		"GET" + repo + "/activity":               s.listActivity,
+		"GET" + repo + "/hooks":                  s.listHooks,
 		"GET" + repo + "/compare/{range}":        s.compare,
 		"GET" + repo + "/commits/{sha}":          s.withCommit(s.getCommit),
 		"GET" + repo + "/commits/{sha}/pulls":    s.withCommit(s.listCommitPulls),
@@ -88,7 +92,7 @@ func (s *Server) api() http.Handler {
 		"GET" + repo + "/collaborators/{login}/permission":        s.getPermission,
 		"GET /api/v3/orgs/{org}/teams/{team}/memberships/{login}": s.getMembership,
 	} {
-		mux.Handle(pattern, s.serve(s.withToken(handle)))
+		mux.Handle(pattern, s.serve(s.withToken(s.withPermission(handle))))
 	}
 	return mux
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/slipway-bot/slipway/internal/forge"
 )
 
 func withPull(handle func(*call, *pull) reply) handler {
@@ -30,7 +32,10 @@ func (s *Server) withCommit(handle func(*call, string) reply) handler {
 	}
 }
 
-func (s *Server) getRepo(c *call) reply { return reply{http.StatusOK, s.repoJSON(c.repo)} }
+func (s *Server) getRepo(c *call) reply {
+	rights := object{"admin": false, "pull": true, "push": c.who.access(c.repo) == forge.Write}
+	return reply{http.StatusOK, s.repoJSON(c.repo).with(rights, "permissions")}
+}
 
 func (s *Server) getPull(c *call, p *pull) reply { return reply{http.StatusOK, s.pullJSON(c.repo, p)} }
 

@@ -68,7 +68,7 @@ func (s *Server) getInstallation(c *call) reply {
 	}
 	return reply{http.StatusOK, s.entity(s.installations[key(r.owner)], "access_tokens_url html_url repositories_url", object{
 		"app_id": appID, "app_slug": appSlug, "target_id": 1, "target_type": "Organization", "account": nil,
-		"repository_selection": "all", "events": []string{}, "permissions": object{},
+		"repository_selection": "all", "events": s.app.Events, "permissions": s.app.Permissions,
 	}).with(nil, "single_file_name suspended_by suspended_at")}
 }
 

@@ -100,6 +100,8 @@ func (s *Server) admitGit(request *http.Request, name string, pushing bool) (*re
 		return nil, nil, http.StatusUnauthorized
 	case r == nil || who.access(r) == forge.NoAccess:
 		return nil, nil, http.StatusNotFound
+	case !s.permits(who, "contents", false):
+		return nil, nil, http.StatusForbidden
 	case pushing && (who.access(r) < forge.Write || who.installation != ""):
 		return nil, nil, http.StatusForbidden
 	}

@@ -24,7 +24,7 @@ func (s *Server) send(r *repo, sender *user, event string, payload object) {
 	payload["repository"], payload["sender"] = repository, s.userJSON(sender)
 	payload["installation"] = object{"id": s.installations[key(r.owner)], "node_id": "node"}
 	body := encode(payload)
-	for _, h := range r.hooks {
+	for _, h := range s.listeners(r, event) {
 		s.deliveries.Go(func() { h.deliver(event, body) })
 	}
 }

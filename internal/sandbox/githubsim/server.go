@@ -15,6 +15,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"github.com/slipway-bot/slipway/internal/forge/github"
 )
 
 const (
@@ -38,6 +40,8 @@ type Server struct {
 	mu            sync.Mutex
 	lastID        int64
 	limits        Limits
+	app           App
+	manifestCode  string
 	observers     []func(Exchange)
 	users         map[string]*user // by lower-case login, as are all maps of names
 	repos         map[string]*repo
@@ -75,11 +79,14 @@ func Start() (*Server, error) {
 		users: map[string]*user{}, repos: map[string]*repo{}, teams: map[string][]string{},
 		installations: map[string]int64{}, tokens: map[string]*identity{}, quotas: map[string]*quota{},
 	}
+	s.app = App{Permissions: github.Permissions(), Events: github.Events()}
 	for _, login := range []string{AppLogin, TokenLogin, "web-flow"} {
 		s.addUser(login)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/api/v3/", s.api())
+	mux.HandleFunc("POST /settings/apps/new", s.register)
+	mux.HandleFunc("POST /organizations/{org}/settings/apps/new", s.register)
 	mux.HandleFunc("/", s.serveGit)
 	s.http = httptest.NewServer(mux)
 	return s, nil

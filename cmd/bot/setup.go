@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-bot/slipway/internal/setup"
+)
+
+func setupCommand() *cobra.Command {
+	var options setup.Options
+	github := &cobra.Command{
+		Use:   "github --public-url URL [--org ORG]",
+		Short: "Create the GitHub App and save its credentials",
+		Long: `This serves a page on loopback that takes you to GitHub with the App's permissions, events and
+webhook filled in. Once you confirm there, it saves the credentials to files that only you can read
+and prints the entry for the server's file. It never overwrites a file or prints a credential.`,
+		Example: "  slipway setup github --org acme --public-url https://slipway.example.com",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseEmpty(cmd, "org", "url", "dir"); err != nil {
+				return err
+			}
+			return setup.GitHub(cmd.Context(), options, cmd.OutOrStdout())
+		},
+	}
+	flags := github.Flags()
+	flags.StringVar(&options.PublicURL, "public-url", "", "the `URL` at which GitHub reaches Slipway (required)")
+	flags.StringVar(&options.Org, "org", "", "the `ORG` that owns the repositories (default: your own account)")
+	flags.StringVar(&options.URL, "url", "", "the `URL` of GitHub Enterprise (default: github.com)")
+	flags.StringVar(&options.Dir, "dir", ".", "write the credentials to `DIR`")
+	flags.Uint16Var(&options.Port, "port", 0, "the page's `PORT`, to forward it over SSH (default: any)")
+	_ = github.MarkFlagRequired("public-url") // it is defined just above
+	cmd := &cobra.Command{
+		Use: "setup", Short: "Register Slipway with a git host", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }, // or cobra would let any argument pass
+	}
+	cmd.AddCommand(github)
+	return cmd
+}

@@ -1,0 +1,127 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/slipway-bot/slipway/gitsrc"
+	"github.com/slipway-bot/slipway/internal/config"
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/plan"
+)
+
+func (e *exam) repository(ctx context.Context, entry *config.Repository, name string) {
+	var moves []*plan.Move
+	if host := e.forges[entry.Forge]; host == nil {
+		e.skip(name, "Slipway is not signed in to its forge")
+	} else {
+		e.rights(ctx, host, name)
+		e.teams(ctx, host.Repo(name), entry, name)
+		e.webhook(ctx, host, entry, name)
+		moves = e.branch(ctx, host.Repo(name), entry, name)
+	}
+	byCluster := plan.ByCluster(moves)
+	for _, cluster := range entry.Clusters {
+		e.access(ctx, entry, name, cluster, byCluster[cluster])
+	}
+}
+
+// branch fetches the branch into a mirror of its own, and returns its targets, rendered.
+func (e *exam) branch(ctx context.Context, source forge.Source, entry *config.Repository, name string) []*plan.Move {
+	check := name + " branch"
+	var mirror *gitsrc.Repo
+	dir, err := os.MkdirTemp(e.scratch, "mirror-")
+	if err == nil {
+		mirror, err = gitsrc.OpenMirror(dir)
+	}
+	if err != nil {
+		e.fail(check, err.Error(), "set TMPDIR to a directory with room for a clone")
+		return nil
+	}
+	defer mirror.Close()
+	files, err := e.fetch(ctx, source, mirror, entry.Branch)
+	switch {
+	case errors.Is(err, gitsrc.ErrNotFound):
+		e.fail(check, err.Error(), "push "+entry.Branch+", or set branch to the one that the clusters follow")
+	case err != nil:
+		e.fail(check, err.Error(), "let Slipway read the repository, by git over HTTP as well as by the API")
+	default:
+		e.pass(check, "fetched "+entry.Branch)
+		return e.targets(ctx, files, entry, name)
+	}
+	e.skip(name+" "+config.RepoFile, "the branch was not fetched")
+	return nil
+}
+
+func (e *exam) fetch(ctx context.Context, source forge.Source, mirror *gitsrc.Repo, branch string) (*gitsrc.Tree, error) {
+	info, err := source.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e.hide(info.Password)
+	commits, err := mirror.Fetch(ctx, gitsrc.Remote{URL: info.CloneURL, Username: info.Username, Password: info.Password}, "refs/heads/"+branch)
+	if err != nil {
+		return nil, err
+	}
+	return mirror.Tree(commits[0])
+}
+
+func (e *exam) targets(ctx context.Context, files *gitsrc.Tree, entry *config.Repository, name string) []*plan.Move {
+	check, loader := name+" "+config.RepoFile, plan.Loader{Pool: e.pool}
+	if len(entry.Clusters) == 1 {
+		loader.Cluster = entry.Clusters[0]
+	}
+	tree, err := loader.Load(ctx, files)
+	if err == nil {
+		err = tree.Fault
+	}
+	if err != nil {
+		e.fail(check, err.Error(), "correct it on "+entry.Branch+"; `slipway schema repo` describes every key")
+		return nil
+	}
+	if !tree.Configured() {
+		e.fail(check, entry.Branch+" has none", "run `slipway init` in a clone, then commit and push the file")
+		return nil
+	}
+	var gaps []forge.Gap
+	for _, warning := range tree.Warnings {
+		gaps = append(gaps, forge.Gap{Problem: warning, Mend: "correct the rule's path, or remove the rule"})
+	}
+	if len(tree.Targets)+len(gaps) == 0 {
+		gaps = append(gaps, forge.Gap{Problem: "it has no targets", Mend: "add those that `slipway init --print` shows", Optional: true})
+	}
+	var moves []*plan.Move
+	for _, key := range tree.Keys() {
+		move, err := tree.MoveTo(tree.Targets[key])
+		switch allowed := strings.Join(entry.Clusters, ", "); {
+		case err != nil:
+			gaps = append(gaps, forge.Gap{Problem: err.Error(), Mend: "correct " + key.Path})
+		case key.Cluster == "":
+			gaps = append(gaps, forge.Gap{Problem: key.Path + " names no cluster", Mend: "set its rule's cluster to one of " + allowed})
+		case !slices.Contains(entry.Clusters, key.Cluster):
+			gaps = append(gaps, forge.Gap{
+				Problem: fmt.Sprintf("%s goes to the cluster %s, and the repository may use only %s", key.Path, key.Cluster, allowed),
+				Mend:    "narrow the rule, or add the cluster to the repository's clusters in the server's file",
+			})
+		default:
+			moves = append(moves, move)
+		}
+	}
+	if err := plan.Render(ctx, moves, nil); err != nil {
+		gaps = append(gaps, forge.Gap{Problem: err.Error(), Mend: "see that `slipway render` works on this machine"})
+	}
+	for _, move := range moves {
+		if move.RenderErr != nil {
+			gaps = append(gaps, forge.Gap{
+				Problem: fmt.Sprintf("%s does not render: %v", move.Path, move.RenderErr),
+				Mend:    "correct it until `slipway render " + move.Path + "` works; remotes need allowRemote, and charts enableHelm",
+			})
+		}
+	}
+	e.gaps(check, fmt.Sprintf("targets: %d, and all render", len(moves)), gaps)
+	return moves
+}
