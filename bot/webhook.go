@@ -94,7 +94,8 @@ func (s *server) accept(ctx context.Context, id string, entry *config.Repository
 		return nil
 	}
 	job := store.Job{Kind: pullJob, Repo: id, Pull: event.Pull, Delivery: event.Delivery, Received: time.Now()}
-	return s.commit(ctx, func(q store.Queries) error {
+	defer s.queue.Nudge()
+	return s.store.GroupTx(ctx, func(q store.Queries) error {
 		hint := func(subject, name, value string) error {
 			if value == "" {
 				return nil

@@ -33,7 +33,15 @@ for program; do
 		fi
 		echo "Installing $pinned into .tools"
 		rm -rf "$prefix"
-		if ! "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$pinned" >/dev/null; then
+		place=$prefix
+		# Root's tests run PostgreSQL as nobody, who may not be able to reach the checkout.
+		if [ "${pinned%=*}" = postgresql ] && [ "$(id -u)" = 0 ]; then
+			place=$(mktemp -d /var/tmp/slipway-tools.XXXXXX)/postgresql
+			chmod 755 "${place%/*}"
+			mkdir -p "$tools/envs"
+			ln -s "$place" "$prefix"
+		fi
+		if ! "$installer" create --yes --quiet --prefix "$place" --override-channels --channel conda-forge "$pinned" >/dev/null; then
 			echo "$pinned could not be installed. Put $program on PATH instead." >&2
 			exit 1
 		fi

@@ -96,6 +96,11 @@ func (c *crowd) flood(rounds int) []time.Duration {
 	senders.Wait()
 	slices.Sort(codes)
 	c.expect(slices.Equal(slices.Compact(codes), []int{http.StatusAccepted}), "not every webhook was acknowledged")
+	var slowest []time.Duration
+	for part := range slices.Chunk(took, 400) {
+		slowest = append(slowest, slices.Max(part).Round(time.Millisecond))
+	}
+	c.Logf("the slowest of every two seconds: %v", slowest)
 	slices.Sort(took)
 	return took
 }

@@ -39,10 +39,14 @@ type model struct {
 
 var valueInBody = regexp.MustCompile(`value-\d+`)
 
+// changes reports whether a request is a write, and no dry-run.
+func changes(request *http.Request, body []byte) bool {
+	return request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") && !strings.Contains(string(body), `"dryRun"`)
+}
+
 // observe notes a request that the cluster carried out.
 func (m *model) observe(request *http.Request, body []byte) {
-	dry := request.URL.Query().Has("dryRun") || strings.Contains(string(body), `"dryRun"`)
-	if request.Method == http.MethodGet || dry || !strings.Contains(request.URL.Path, "-production/configmaps/") {
+	if !changes(request, body) || !strings.Contains(request.URL.Path, "-production/configmaps/") {
 		return
 	}
 	m.mu.Lock()

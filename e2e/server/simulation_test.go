@@ -25,7 +25,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the simulations' seed")
-	steps = flag.Int("steps", 40, "how many things people do in a simulation")
+	steps = flag.Int("steps", 40, "how many things people do in a simulation; with replicas, a quarter as many")
 )
 
 var simulatedApps = []string{"a", "b", "c"}
@@ -38,9 +38,12 @@ type simulation struct {
 	people *rand.Rand // apart from chaos, so that a seed always gives the same deeds
 	bots   []*sandbox.Bot
 	// blows are the faults that strike between deeds.
-	blows  map[string]func()
-	pulls  []*simulatedPull
-	values int
+	blows map[string]func()
+	// opening runs before the deeds, and closing after them.
+	opening, closing func()
+	deeds            int
+	pulls            []*simulatedPull
+	values           int
 }
 
 type simulatedPull struct {
@@ -59,6 +62,7 @@ func newSimulation(t *testing.T, options ...option) *simulation {
 		chaos:  &chaos{random: rand.New(rand.NewPCG(*seed, 1)), faults: map[string]int{}},
 		people: rand.New(rand.NewPCG(*seed, 2)),
 		model:  model{landed: map[string][]step{}},
+		deeds:  *steps, opening: func() {}, closing: func() {},
 	}
 	limits := githubsim.DefaultLimits()
 	limits.Requests, limits.Writes = 1e6, 1e6
@@ -102,7 +106,8 @@ func (s *simulation) run() {
 	s.must(s.host.AddHook(s.repo, relay.URL, hookSecret))
 	s.noteLanding(s.toMain(), 0, nil)
 
-	for range *steps {
+	s.opening()
+	for range s.deeds {
 		s.act()
 		time.Sleep(time.Duration(s.intn(400)) * time.Millisecond)
 		for _, name := range slices.Sorted(maps.Keys(s.blows)) {
@@ -112,6 +117,7 @@ func (s *simulation) run() {
 		}
 	}
 	faults := s.stop()
+	s.closing()
 	s.until("each target to equal its branch or be visibly held", func() bool { return len(s.astray(s.visiblyHeld)) == 0 })
 	held := len(s.astray(nil))
 	for round := 0; len(s.astray(nil)) > 0; round++ {
@@ -128,7 +134,7 @@ func (s *simulation) run() {
 		total += n
 	}
 	s.Logf("seed %d: %d deeds, %d pull requests, %d writes to production, %d targets held at the end, %d faults: %v",
-		*seed, *steps, len(s.pulls), len(s.writes), held, total, faults)
+		*seed, s.deeds, len(s.pulls), len(s.writes), held, total, faults)
 }
 
 // act does one thing that people do.

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -38,8 +39,25 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := guard(); err != nil {
 			return nil, err
 		}
+		if request.Body != nil && request.Body != http.NoBody {
+			request = request.Clone(ctx)
+			request.Body = guardedBody{request.Body, guard}
+		}
 	}
 	return t.next.RoundTrip(request)
+}
+
+// guardedBody asks again once there is a connection, since a process may freeze while it makes one.
+type guardedBody struct {
+	io.ReadCloser
+	guard func() error
+}
+
+func (b guardedBody) Read(p []byte) (int, error) {
+	if err := b.guard(); err != nil {
+		return 0, err
+	}
+	return b.ReadCloser.Read(p)
 }
 
 // Warnings collects the warnings that a server sends with its answers.

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -27,7 +26,14 @@ type Postgres struct {
 
 // StartPostgres starts a server with no databases of its own. NewDatabase adds them.
 func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
-	p := &Postgres{password: rand.Text()}
+	program, err := Program("postgres")
+	if err == nil {
+		program, err = filepath.EvalSymlinks(program)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &Postgres{bin: filepath.Dir(program), password: rand.Text()}
 	if p.address, err = FreeAddress(); err != nil {
 		return nil, err
 	}
@@ -39,37 +45,19 @@ func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
 			p.Stop()
 		}
 	}()
-	if err := errors.Join(os.WriteFile(filepath.Join(p.dir, "password"), []byte(p.password), 0o644), p.findPrograms()); err != nil {
+	if os.Geteuid() == 0 {
+		if err := os.Chown(p.dir, nobody, nobody); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(p.password), 0o644); err != nil {
 		return nil, err
 	}
 	initdb := p.command("initdb", "--pgdata=data", "--username=slipway", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale", "--no-sync")
 	if out, err := initdb.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("initdb: %w\n%s", err, out)
+		return nil, fmt.Errorf("initdb, which under root runs as nobody: %w\n%s", err, out)
 	}
 	return p, p.start(ctx)
-}
-
-// findPrograms finds the server's installation. Under root it gives the directory to nobody, with a
-// copy of an installation that only root can reach.
-func (p *Postgres) findPrograms() error {
-	program, err := Program("postgres")
-	if err == nil {
-		program, err = filepath.EvalSymlinks(program)
-	}
-	if p.bin = filepath.Dir(program); err != nil || os.Geteuid() != 0 {
-		return err
-	}
-	if err := os.Chown(p.dir, nobody, nobody); err != nil {
-		return err
-	}
-	if err := p.command("postgres", "--version").Run(); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	if out, err := exec.Command("cp", "-R", filepath.Dir(p.bin), filepath.Join(p.dir, "programs")).CombinedOutput(); err != nil {
-		return fmt.Errorf("copy PostgreSQL: %w\n%s", err, out)
-	}
-	p.bin = filepath.Join(p.dir, "programs", filepath.Base(p.bin))
-	return nil
 }
 
 func (p *Postgres) command(name string, args ...string) *exec.Cmd {

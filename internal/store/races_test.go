@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -96,5 +97,31 @@ func TestBudgetIsShared(t *testing.T) {
 		f.must(f.db.Pause(f.ctx, "app", time.Second))
 		same(f, got(f.db.Paused(f.ctx, "app")) > 50*time.Minute, true)
 		same(f, got(f.db.Paused(f.ctx, "another")), 0)
+	})
+}
+
+func TestGroupsStoreExactlyWhatTheyAcknowledge(t *testing.T) {
+	eachDatabase(t, func(f fixture) {
+		hint, faults := store.Hint{Repo: repo}, make([]error, 200)
+		var writers sync.WaitGroup
+		for i := range faults {
+			write := func() {
+				faults[i] = f.db.GroupTx(f.ctx, func(q store.Queries) error {
+					if i == 50 {
+						return errors.New("one fails")
+					}
+					return q.AddHint(f.ctx, hint, fmt.Sprint(i))
+				})
+			}
+			if writers.Go(write); i == 99 {
+				writers.Wait()
+			}
+		}
+		writers.Wait()
+		stored := got(f.db.Hint(f.ctx, hint))
+		for i, fault := range faults {
+			same(f, slices.Contains(stored, fmt.Sprint(i)), fault == nil)
+		}
+		f.must(errors.Join(faults[100:]...))
 	})
 }

@@ -32,6 +32,8 @@ type Store struct {
 	DB *sql.DB
 	// Postgres is nil for SQLite.
 	Postgres *pgxpool.Pool
+
+	waiting gathering
 }
 
 // Open connects to PostgreSQL at address or, if that is empty, to the SQLite database in dir.

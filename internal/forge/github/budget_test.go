@@ -1,0 +1,43 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/slipway-bot/slipway/internal/store"
+)
+
+func TestRetryAfterHoldsEveryReplica(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	database, err := store.Open(t.Context(), t.TempDir(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer database.Close()
+	if err := database.Migrate(t.Context(), func(context.Context) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		replica, err := New(Config{URL: server.URL, WebhookSecret: "secret", Token: "token"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		replica.Share(database)
+		if _, err := replica.Repo("acme/deploy").Pull(t.Context(), 1); limitedFor(err) < 9*time.Minute {
+			t.Fatalf("the request ended with %v", err)
+		}
+	}
+	if requests.Load() != 1 {
+		t.Errorf("%d requests were made", requests.Load())
+	}
+}
