@@ -2,8 +2,10 @@ package github
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -39,5 +41,37 @@ func TestRetryAfterHoldsEveryReplica(t *testing.T) {
 	}
 	if requests.Load() != 1 {
 		t.Errorf("%d requests were made", requests.Load())
+	}
+}
+
+func TestUnchangedListCostsNothing(t *testing.T) {
+	var counted atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("ETag", `"same"`); r.Header.Get("If-None-Match") != "" {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+		counted.Add(1)
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/user"):
+			fmt.Fprint(w, `{"login": "slipway"}`)
+		case r.URL.Query().Has("page"):
+			fmt.Fprint(w, "[\n\n]\n")
+		default:
+			fmt.Fprint(w, `[{"id": 1}]`)
+		}
+	}))
+	defer server.Close()
+	f, err := New(Config{URL: server.URL, WebhookSecret: "secret", Token: "token"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 20 {
+		if comments, err := f.Repo("acme/deploy").Comments(t.Context(), 1); err != nil || len(comments) != 1 {
+			t.Fatalf("got %v, %v", comments, err)
+		}
+	}
+	if counted.Load() != 3 { // the user, the list and its next page
+		t.Errorf("%d requests counted", counted.Load())
 	}
 }

@@ -41,7 +41,7 @@ func (c *cache) put(request *http.Request, a answer) {
 	if request.Method != http.MethodGet || a.status != http.StatusOK {
 		return
 	}
-	keep := a.header.Get("ETag") != "" && !mayHideGrowth(request, a)
+	keep := a.header.Get("ETag") != ""
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answers.Remove(request.URL.String())
@@ -63,5 +63,5 @@ func mayHideGrowth(request *http.Request, a answer) bool {
 		return false
 	}
 	var items []struct{}
-	return json.Unmarshal(a.body, &items) == nil && (len(items) >= size || query.Get("direction") != "desc")
+	return json.Unmarshal(a.body, &items) == nil && len(items) > 0 && (len(items) >= size || query.Get("direction") != "desc")
 }

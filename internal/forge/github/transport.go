@@ -3,6 +3,7 @@ package github
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -40,14 +41,38 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Host != t.host { // the request carries a token
 		return nil, fmt.Errorf("%w: redirected to %s; correct the forge's url", forge.ErrRefused, request.URL.Host)
 	}
+	got, cached, err := t.fetch(request, true)
+	// Looking at the next page is free while that stays empty; reading this one again is not.
+	if err == nil && cached && mayHideGrowth(request, got) {
+		var next answer
+		if next, _, err = t.fetch(nextPage(request), true); err == nil && !next.emptyList() {
+			got, _, err = t.fetch(request, false)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return got.response(request), nil
+}
+
+func nextPage(request *http.Request) *http.Request {
+	next, query := request.Clone(request.Context()), request.URL.Query()
+	page, _ := strconv.Atoi(query.Get("page")) // the first has none
+	query.Set("page", strconv.Itoa(max(page, 1)+1))
+	next.URL.RawQuery = query.Encode()
+	return next
+}
+
+// fetch sends a request when the limits allow, and reports whether GitHub only confirmed a cached answer.
+func (t *transport) fetch(request *http.Request, conditional bool) (_ answer, cached bool, _ error) {
 	createsContent := request.Method != http.MethodGet && !strings.HasSuffix(request.URL.Path, "/access_tokens")
 	for try := 1; ; try++ {
 		if err := t.limiter.wait(request.Context(), createsContent); err != nil {
-			return nil, err
+			return answer{}, false, err
 		}
-		got, err := t.exchange(request)
+		got, cached, err := t.exchange(request, conditional)
 		if err != nil {
-			return nil, err
+			return answer{}, false, err
 		}
 		if remaining, err := strconv.Atoi(got.header.Get("X-RateLimit-Remaining")); err == nil && t.onRateLimit != nil {
 			t.onRateLimit(remaining)
@@ -56,31 +81,31 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		t.limiter.tellBudget(request.Context(), until)
 		if !limited {
 			t.cache.put(request, got)
-			return got.response(request), nil
+			return got, cached, nil
 		}
 		if try == maxTries {
-			return nil, &forge.LimitError{Until: until}
+			return answer{}, false, &forge.LimitError{Until: until}
 		}
 	}
 }
 
-func (t *transport) exchange(original *http.Request) (answer, error) {
+func (t *transport) exchange(original *http.Request, conditional bool) (answer, bool, error) {
 	ctx, cancel := context.WithTimeout(original.Context(), wire.Timeout)
 	defer cancel()
 	request := original.Clone(ctx)
 	if original.GetBody != nil {
 		var err error
 		if request.Body, err = original.GetBody(); err != nil {
-			return answer{}, err
+			return answer{}, false, err
 		}
 	}
 	cached, isCached := t.cache.get(request)
-	if isCached {
+	if isCached = isCached && conditional; isCached {
 		request.Header.Set("If-None-Match", cached.header.Get("ETag"))
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
-		return answer{}, err
+		return answer{}, false, err
 	}
 	defer response.Body.Close()
 	if isCached && response.StatusCode == http.StatusNotModified {
@@ -89,10 +114,15 @@ func (t *transport) exchange(original *http.Request) (answer, error) {
 				response.Header.Set(name, cached.header.Get(name))
 			}
 		}
-		return answer{cached.status, response.Header, cached.body}, nil
+		return answer{cached.status, response.Header, cached.body}, true, nil
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
-	return answer{response.StatusCode, response.Header, body}, err
+	return answer{response.StatusCode, response.Header, body}, false, err
+}
+
+func (a answer) emptyList() bool {
+	var items []struct{}
+	return json.Unmarshal(a.body, &items) == nil && len(items) == 0
 }
 
 // response leaves out the rate headers, or go-github would enforce them again, its own way.
