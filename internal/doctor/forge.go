@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -68,9 +69,12 @@ func (e *exam) teams(ctx context.Context, repo forge.People, entry *config.Repos
 func (e *exam) webhook(ctx context.Context, host forge.Inspector, entry *config.Repository, name string) {
 	check, path := name+" webhook", "/webhook/"+entry.Forge
 	hooks, err := host.Hooks(ctx, name)
-	if err != nil {
-		// A GitHub token may do all else and not this. Any other cause has failed the check of rights.
+	if errors.Is(err, forge.ErrNotFound) || errors.Is(err, forge.ErrRefused) { // a GitHub token may do all else and not this
 		e.warn(check, "not checked: "+err.Error(), "see for yourself that one goes to "+path+" at "+hooks.Page)
+		return
+	}
+	if err != nil {
+		e.fail(check, err.Error(), "try again once the forge answers")
 		return
 	}
 	problem := "none goes to " + path + ", so every change waits for the next poll"

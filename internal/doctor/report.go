@@ -34,12 +34,12 @@ func (r *report) pass(check, text string) {
 // warn is for what Slipway can work without.
 func (r *report) warn(check, problem, mend string) {
 	r.warned++
-	r.print("warn", check+": "+problem+"\nfix: "+mend)
+	r.print("warn", check+": "+strings.TrimSpace(problem)+"\nfix: "+mend)
 }
 
 func (r *report) fail(check, problem, mend string) {
 	r.failed++
-	r.print("FAIL", check+": "+problem+"\nfix: "+mend)
+	r.print("FAIL", check+": "+strings.TrimSpace(problem)+"\nfix: "+mend)
 }
 
 // skip is for a check that needs one that has failed.
