@@ -34,6 +34,7 @@ var (
 	writingNamespaces = purpose{writeVerbs, "a change to a Namespace fails, unless a role grants it by name", true}
 	writingLater      = purpose{writeVerbs, "the repository could not start to use this namespace", true}
 	watching          = purpose{"list", "a failed rollout shows fewer causes, and every workload counts as autoscaled", true}
+	tracing           = purpose{"list", "deleting or replacing a workload needs /slipway approve --destroy", true}
 
 	deployments = schema.GroupResource{Group: "apps", Resource: "deployments"}
 	watched     = []schema.GroupResource{{Resource: "pods"}, {Resource: "events"}, {Group: "autoscaling", Resource: "horizontalpodautoscalers"}}
@@ -63,7 +64,7 @@ func (e *exam) access(ctx context.Context, entry *config.Repository, name, clust
 		e.skip(check, "Slipway is not signed in to the cluster")
 		return
 	}
-	wanted, gaps := who.needs(ctx, entry, moves)
+	wanted, gaps := who.needs(ctx, entry, moves, who.protected(ctx, e.config.Cluster(cluster).Protect))
 	if len(wanted)+len(gaps) == 0 {
 		e.skip(check, "no object is known to go there")
 		return
@@ -88,8 +89,22 @@ func (e *exam) access(ctx context.Context, entry *config.Repository, name, clust
 	e.gaps(check, who.user+" may write what goes there", gaps)
 }
 
+// protected lists the namespaced kinds among which a plan looks for data that a workload owns.
+func (a *account) protected(ctx context.Context, also []string) (resources []schema.GroupResource) {
+	kinds := kube.ProtectedKinds()
+	for _, name := range also {
+		kinds = append(kinds, kube.GroupKinds(name)...)
+	}
+	for _, kind := range kinds {
+		if mapping, err := a.Mapping(ctx, kind.WithVersion("")); err == nil && mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+			resources = append(resources, mapping.Resource.GroupResource())
+		}
+	}
+	return resources
+}
+
 // needs lists the rights that moves take, and the objects for which no right would do.
-func (a *account) needs(ctx context.Context, entry *config.Repository, moves []*plan.Move) (wanted needs, gaps []forge.Gap) {
+func (a *account) needs(ctx context.Context, entry *config.Repository, moves []*plan.Move, protected []schema.GroupResource) (wanted needs, gaps []forge.Gap) {
 	wanted = needs{}
 	plan.Settle(ctx, a, moves)
 	for _, move := range moves {
@@ -117,6 +132,7 @@ func (a *account) needs(ctx context.Context, entry *config.Repository, moves []*
 				wanted.add(writing, id.Namespace, mapping.Resource.GroupResource())
 				if id.Group == "apps" || id.Group == "batch" {
 					wanted.add(watching, id.Namespace, watched...)
+					wanted.add(tracing, id.Namespace, protected...)
 				}
 			}
 		}
