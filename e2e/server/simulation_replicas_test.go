@@ -1,8 +1,10 @@
 package server_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -27,24 +29,32 @@ const pastLease = 17 * time.Second
 type fleet struct {
 	*simulation
 	database *sandbox.Postgres
-	// trap takes the replica that has just deleted the bait, and holds its answer back until sprung.
-	trap   chan *sandbox.Bot
-	sprung chan struct{}
-	frozen sync.WaitGroup
+	caught   chan *sandbox.Bot
+	sprung   chan struct{}
+	frozen   sync.WaitGroup
 
-	lock  sync.Mutex
-	turns []turn
+	lock sync.Mutex
+	// trap is the value whose writer is caught, and held until sprung.
+	trap     string
+	attempts []attempt
+	turns    []turn
+}
+
+// attempt is a write that was asked for, whatever became of it.
+type attempt struct {
+	bot   *sandbox.Bot
+	value string
 }
 
 // turn is a write, from its arrival until its answer.
 type turn struct {
-	bot            *sandbox.Bot
-	cluster, value string
-	from, to       time.Time
+	bot      *sandbox.Bot
+	cluster  string
+	from, to time.Time
 }
 
 func TestSimulationWithReplicas(t *testing.T) {
-	f := &fleet{simulation: newSimulation(t), trap: make(chan *sandbox.Bot), sprung: make(chan struct{})}
+	f := &fleet{simulation: newSimulation(t), caught: make(chan *sandbox.Bot, 1), sprung: make(chan struct{})}
 	var err error
 	f.database, err = sandbox.StartPostgres(t.Context())
 	f.must(err)
@@ -93,27 +103,43 @@ func (f *fleet) connect(bot *sandbox.Bot) {
 		time.Sleep(100 * time.Millisecond) // a slow cluster gives two writers time to meet
 		f.lock.Lock()
 		f.turns = append(f.turns, turn{
-			bot, stageInPath.FindString(request.URL.Path), string(valueInBody.Find(body)), request.Context().Value(arrivalKey{}).(time.Time), time.Now(),
+			bot, stageInPath.FindString(request.URL.Path), request.Context().Value(arrivalKey{}).(time.Time), time.Now(),
 		})
 		f.lock.Unlock()
-		if request.Method == http.MethodDelete && strings.HasSuffix(request.URL.Path, "/"+bait) {
-			select {
-			case f.trap <- bot:
-				select {
-				case <-f.sprung:
-				case <-f.Context().Done():
-				}
-			default:
-			}
-		}
 	})
 	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body) // a killed sender's request fails later
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		if changes(request, body) && f.catches(attempt{bot, string(valueInBody.Find(body))}) {
+			w.WriteHeader(http.StatusServiceUnavailable) // so that it is about to try again
+			return
+		}
 		flaky.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), arrivalKey{}, time.Now())))
 	}))
 	f.Cleanup(proxy.Close)
 	kubeconfig := filepath.Join(f.TempDir(), "kubeconfig")
 	f.must(cluster.WriteKubeconfig(kubeconfig, &rest.Config{Host: proxy.URL, BearerToken: cluster.Config.BearerToken}))
 	bot.Config.Clusters[0].Kubeconfig, bot.Config.Clusters[1].Kubeconfig = kubeconfig, kubeconfig
+}
+
+// catches notes an attempt. If the trap is set for its value, it holds the replica until that has been struck.
+func (f *fleet) catches(a attempt) bool {
+	f.lock.Lock()
+	f.attempts = append(f.attempts, a)
+	caught := f.trap != "" && a.value == f.trap
+	if caught {
+		f.trap = ""
+	}
+	f.lock.Unlock()
+	if !caught {
+		return false
+	}
+	f.caught <- a.bot
+	select {
+	case <-f.sprung:
+	case <-f.Context().Done():
+	}
+	return true
 }
 
 // bait is an immutable ConfigMap, so a change to it is a delete and then a create.
@@ -141,24 +167,19 @@ func (f *fleet) strikeMidRollout() {
 	f.until("the woken replica to give its rollout up", func() bool { return failures() > before })
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	f.expect(!slices.ContainsFunc(f.turns, func(t turn) bool { return t.bot == sleeper && t.value == overtaken }), "the woken replica went on writing")
+	caught := slices.Index(f.attempts, attempt{sleeper, overtaken})
+	f.expect(!slices.Contains(f.attempts[caught+1:], attempt{sleeper, overtaken}), "the woken replica went on writing")
 }
 
 // midRollout changes the bait and strikes the replica that has deleted it. It returns the value that is still to be written.
 func (f *fleet) midRollout(fault string, strike func(*sandbox.Bot)) string {
-	caught := make(chan *sandbox.Bot, 1)
-	go func() {
-		select {
-		case bot := <-f.trap:
-			caught <- bot
-		case <-time.After(patience):
-			close(caught)
-		}
-	}()
+	f.lock.Lock()
+	f.trap = fmt.Sprint("value-", f.values+1)
+	f.lock.Unlock()
 	value := f.changeBait()
-	bot := <-caught
-	f.expect(bot != nil && f.liveBait() == "", "no replica was caught in the replacement")
-	strike(bot)
+	f.until("a replica to write "+value, func() bool { return len(f.caught) > 0 })
+	f.expect(f.liveBait() == "", "the replica was not caught in a replacement")
+	strike(<-f.caught)
 	f.strikes(fault+" mid-rollout", 100)
 	f.sprung <- struct{}{}
 	return value
