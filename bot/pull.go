@@ -47,6 +47,9 @@ func (r *repo) reconcilePull(ctx context.Context, job store.Job) (_ time.Duratio
 		return 0, err
 	}
 	p.wasOpen, p.record.URL, p.record.Open = p.record.Open, p.live.URL, p.live.Open && p.live.Base == r.entry.Branch
+	if p.record.Open && !p.wasOpen { // the plan of one that was closed may have been cleared
+		p.record.Preview.Stale = true
+	}
 	if p.live.Base != r.entry.Branch {
 		return 0, p.leave(ctx)
 	}

@@ -26,6 +26,9 @@ func backupCommand() *cobra.Command {
 		}
 		defer database.Close()
 		destination := args[0]
+		if err := os.MkdirAll(filepath.Dir(destination), 0o700); err != nil {
+			return err
+		}
 		if info, err := os.Stat(destination); err == nil && info.IsDir() {
 			destination = filepath.Join(destination, time.Now().UTC().Format("slipway-20060102T150405Z.db"))
 		}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+	"os/signal"
+	"syscall"
 
 	"github.com/slipway-bot/slipway/internal/setup"
 )
@@ -17,6 +19,10 @@ and prints the entry for the server's file. It never overwrites a file or prints
 		Example: "  slipway setup github --org acme --public-url https://slipway.example.com",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A terminal that closes must not leave the reserved files behind.
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
+			cmd.SetContext(ctx)
 			if err := refuseEmpty(cmd, "org", "url", "dir"); err != nil {
 				return err
 			}

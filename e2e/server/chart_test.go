@@ -128,6 +128,8 @@ func TestChartRefusesValuesThatCannotWork(t *testing.T) {
 		"rbac.namespaces=null":      "go together",
 		"rbac.scope=everything":     "/rbac/scope",
 		"ingress.enabled=true":      "set ingress.host",
+		"config.databaseURL=x":      "set databaseURLEnv",
+		"rbac.namespaces={default}": "own namespace",
 		"replicas=2":                "'replicas' not allowed",
 	} {
 		out, err := r.tryHelm("template", chartDir, "-f", chartDir+"/ci/namespaces-values.yaml", "--set", change)

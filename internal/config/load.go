@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"path"
@@ -62,6 +64,9 @@ func (f *file) database(s *Server) {
 
 func (f *file) server(s *Server) {
 	s.Listen = cmp.Or(s.Listen, "127.0.0.1:8080")
+	if _, _, err := net.SplitHostPort(s.Listen); err != nil {
+		f.fault("listen", -1, "listen must be HOST:PORT, or :PORT for every address")
+	}
 	f.database(s)
 	if s.PollInterval = cmp.Or(s.PollInterval, time.Minute); s.PollInterval < time.Second {
 		f.fault("pollInterval", -1, "pollInterval must be 1s or more")
@@ -170,7 +175,8 @@ func (f *file) secret(key string, item int, name, file, variable string) string 
 	case file != "":
 		text, err := os.ReadFile(f.path(file))
 		if err != nil {
-			f.fault(cmp.Or(key, name+"File"), item, "%sFile: %v", name, err)
+			// The path stays out, in case the secret itself was put here.
+			f.fault(cmp.Or(key, name+"File"), item, "%sFile: the file that it names cannot be read: %v", name, errors.Unwrap(err))
 			return ""
 		}
 		key, value, source = cmp.Or(key, name+"File"), string(text), fmt.Sprintf("%sFile: %s is empty", name, file)

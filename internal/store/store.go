@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -52,8 +53,8 @@ func Open(ctx context.Context, dir, address string) (*Store, error) {
 		return &Store{Queries: Queries{db, sqliteDialect}, DB: db}, nil
 	}
 	config, err := pgxpool.ParseConfig(address)
-	if err != nil {
-		return nil, errors.New("the database URL cannot be read: write it as postgres://USER:PASSWORD@HOST/DATABASE") // err may quote the password
+	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") { // err, and the host, may hold the password
+		return nil, errors.New("the database URL cannot be read: write it as postgres://USER:PASSWORD@HOST/DATABASE, with @ and / in the password as %40 and %2F")
 	}
 	config.MaxConns = max(config.MaxConns, 12)
 	// A replica that freezes inside a transaction must not keep its locks.

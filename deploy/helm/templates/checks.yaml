@@ -23,6 +23,16 @@
 {{- if ne (eq $rbac.scope "namespaces") (not (empty $rbac.namespaces)) }}
   {{- fail "rbac.namespaces and rbac.scope=namespaces go together: set both or neither" }}
 {{- end }}
+{{- if has .Release.Namespace $rbac.namespaces }}
+  {{- fail "rbac.namespaces lists Slipway's own namespace, which would let a repository reach its credentials: install Slipway in another" }}
+{{- end }}
+{{- range $settings := append $config.forges $config }}
+  {{- range $key := list "token" "privateKey" "webhookSecret" "clientSecret" "databaseURL" "notifyURL" "key" }}
+    {{- if hasKey $settings $key }}
+      {{- fail (printf "config is stored in a ConfigMap: put %[1]s in a Secret, and set %[1]sEnv or %[1]sFile" $key) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) }}
   {{- fail "set ingress.host to the name at which the forge reaches Slipway" }}
 {{- end }}
