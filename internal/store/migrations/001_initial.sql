@@ -43,6 +43,8 @@ CREATE INDEX work_unfinished ON work (repo, done);
 
 CREATE TABLE targets (repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (repo, cluster, path));
 
+CREATE TABLE drifts (repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (repo, cluster, path));
+
 CREATE TABLE ledger (
     repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, object TEXT NOT NULL, name TEXT NOT NULL, data TEXT NOT NULL,
     PRIMARY KEY (repo, cluster, path, object)
