@@ -13,11 +13,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/slipway-bot/slipway/internal/allow"
 )
 
 const minKeyLength = 32
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9_.]*$`)
+var (
+	validName = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9_.]*$`)
+	origin    = regexp.MustCompile(`^https?://[-A-Za-z0-9_.:\[\]]+$`)
+)
 
 // LoadServer reads the server's file and its secrets, and fills in the defaults.
 func LoadServer(name string) (*Server, error) {
@@ -67,9 +72,15 @@ func (f *file) server(s *Server) {
 	if _, _, err := net.SplitHostPort(s.Listen); err != nil {
 		f.fault("listen", -1, "listen must be HOST:PORT, or :PORT for every address")
 	}
+	if s.PublicURL = strings.TrimRight(s.PublicURL, "/"); s.PublicURL != "" && !origin.MatchString(s.PublicURL) {
+		f.fault("publicURL", -1, "publicURL must look like https://slipway.example.com, with no path")
+	}
 	f.database(s)
 	if s.PollInterval = cmp.Or(s.PollInterval, time.Minute); s.PollInterval < time.Second {
 		f.fault("pollInterval", -1, "pollInterval must be 1s or more")
+	}
+	if s.DriftInterval = cmp.Or(s.DriftInterval, new(time.Hour)); *s.DriftInterval != 0 && *s.DriftInterval < time.Second {
+		f.fault("driftInterval", -1, "driftInterval must be 1s or more, or 0s for no scans")
 	}
 	s.Key = f.secret("", -1, "key", s.KeyFile, s.KeyEnv)
 	if (s.Key != "" || s.DatabaseURL != "") && len(s.Key) < minKeyLength {
@@ -80,8 +91,8 @@ func (f *file) server(s *Server) {
 		f.fault("notifyURLEnv", -1, "notifyURLFile or notifyURLEnv must give an address that starts with https:// or http://, without user and password")
 	}
 	for i, prefix := range s.AllowRemote {
-		if !isWebAddress(prefix) {
-			f.fault("allowRemote", i, "a prefix must start with https:// or http://, name a host and hold no password")
+		if err := allow.CheckPrefix(prefix); err != nil {
+			f.fault("allowRemote", i, "%v", err)
 		}
 	}
 	if len(s.Repositories) == 0 {
@@ -101,6 +112,10 @@ func (f *file) forge(s *Server, i int) {
 	forge.WebhookSecret = f.secret("forges", i, "webhookSecret", forge.WebhookSecretFile, forge.WebhookSecretEnv)
 	if forge.WebhookSecretFile+forge.WebhookSecretEnv == "" {
 		fault("a forge needs a webhook secret: set webhookSecretFile or webhookSecretEnv")
+	}
+	forge.ClientSecret = f.secret("forges", i, "clientSecret", forge.ClientSecretFile, forge.ClientSecretEnv)
+	if secret := forge.ClientSecretFile+forge.ClientSecretEnv != ""; secret != (forge.ClientID != "") || (secret && s.PublicURL == "") {
+		fault("the pages need all three of clientID, clientSecretFile or clientSecretEnv, and publicURL at the top")
 	}
 	token, key := forge.TokenFile+forge.TokenEnv != "", forge.PrivateKeyFile+forge.PrivateKeyEnv != ""
 	switch {

@@ -72,9 +72,12 @@ func TestLoadServerNamesEachFault(t *testing.T) {
 		{"{name: staging}", "{name: staging, after: [live]}", "f:4: staging would wait for itself"},
 		{"{name: staging}", "{name: staging, healthTimeout: 30}", "a time such as"},
 		{"[staging, live]", "[staging, prod]", `f:7: clusters names "prod"`},
+		{"forges:", "publicURL: https://example.com/slipway\nforges:", "f:1: publicURL must look like"},
+		{"tokenFile:", "clientID: a, clientSecretEnv: TEST_HOOK, tokenFile:", "publicURL at the top"},
 		{"Acme/Deploy", "deploy", "owner/name"},
 		{"forges:", "databaseURLEnv: TEST_HOOK\nforges:", "keyFile or keyEnv"},
 		{"forges:", "allowRemote: [github.com/acme]\nforges:", "f:1: a prefix must start with https://"},
+		{"forges:", "allowRemote: ['https://github.com/acme/*']\nforges:", "f:1: a prefix must start with https://"},
 	} {
 		_, err := load(strings.Replace(serverText, test.old, test.replacement, 1))
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "pasted-secret") {

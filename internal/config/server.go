@@ -12,6 +12,8 @@ import (
 type Server struct {
 	// Listen is the address to serve on. The default is 127.0.0.1:8080.
 	Listen string `yaml:"listen,omitempty"`
+	// PublicURL is the address at which browsers reach Slipway. The pages need it.
+	PublicURL string `yaml:"publicURL,omitempty"`
 	// DataDir holds git mirrors and, by default, the SQLite database and its key. The default is ./data.
 	DataDir string `yaml:"dataDir,omitempty"`
 	// DatabaseURLFile holds a PostgreSQL URL, for several replicas.
@@ -25,11 +27,13 @@ type Server struct {
 	KeyEnv string `yaml:"keyEnv,omitempty"`
 	// PollInterval is how often repositories are checked for what a lost webhook would have told. The default is 1m.
 	PollInterval time.Duration `yaml:"pollInterval,omitempty"`
+	// DriftInterval is how often each target is compared with its cluster. The default is 1h, and 0s means never.
+	DriftInterval *time.Duration `yaml:"driftInterval,omitempty"`
 	// AllowRemote lists the URL prefixes from which remote bases, files and Helm charts may come. By default none may.
 	AllowRemote []string `yaml:"allowRemote,omitempty"`
 	// EnableHelm lets kustomizations use helmCharts, through the helm program on PATH.
 	EnableHelm bool `yaml:"enableHelm,omitempty"`
-	// NotifyURLFile holds the address of a webhook, such as Slack's, that is told of held and failed rollouts.
+	// NotifyURLFile holds the address of a webhook, such as Slack's, that is told of held and failed rollouts, and of drift.
 	NotifyURLFile string `yaml:"notifyURLFile,omitempty"`
 	// NotifyURLEnv is the same, from the environment.
 	NotifyURLEnv string `yaml:"notifyURLEnv,omitempty"`
@@ -67,10 +71,17 @@ type Forge struct {
 	WebhookSecretFile string `yaml:"webhookSecretFile,omitempty"`
 	// WebhookSecretEnv is the same, from the environment.
 	WebhookSecretEnv string `yaml:"webhookSecretEnv,omitempty"`
+	// ClientID is that of an OAuth application or of the GitHub App. With its secret, it turns the pages on.
+	ClientID string `yaml:"clientID,omitempty"`
+	// ClientSecretFile holds that secret.
+	ClientSecretFile string `yaml:"clientSecretFile,omitempty"`
+	// ClientSecretEnv is the same, from the environment.
+	ClientSecretEnv string `yaml:"clientSecretEnv,omitempty"`
 
 	PrivateKey    string `yaml:"-"`
 	Token         string `yaml:"-"`
 	WebhookSecret string `yaml:"-"`
+	ClientSecret  string `yaml:"-"`
 }
 
 // Cluster is a Kubernetes cluster. With neither kubeconfig nor context it is the one that Slipway runs in.

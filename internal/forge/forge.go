@@ -17,6 +17,8 @@ type Forge interface {
 	ParseEvent(header http.Header, body []byte) (Event, error)
 	// Repo returns the repository "owner/name", with no network call.
 	Repo(name string) Repo
+	// Visitors returns the way to ask about people who sign in, with no network call.
+	Visitors() Visitors
 }
 
 // Repo is one repository on a Forge.

@@ -60,3 +60,8 @@ func (f *Forge) Repo(name string) forge.Repo {
 func (r *repo) path(format string, args ...any) string {
 	return wire.Path("/repos/%s/%s", r.owner, r.name) + wire.Path(format, args...)
 }
+
+// Visitors implements forge.Forge.
+func (f *Forge) Visitors() forge.Visitors {
+	return forge.Visitors{Web: f.config.URL, API: f.config.URL + "/api/v1", Scopes: []string{"read:user"}}
+}

@@ -106,3 +106,8 @@ func (f *Forge) transport(installation int64) *transport {
 	}
 	return &transport{host: f.api.Host, limiter: f.limiters[installation], cache: f.cache, onRateLimit: f.config.OnRateLimit}
 }
+
+// Visitors implements forge.Forge.
+func (f *Forge) Visitors() forge.Visitors {
+	return forge.Visitors{Web: f.web, API: strings.TrimSuffix(f.api.String(), "/")}
+}

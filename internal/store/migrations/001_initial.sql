@@ -43,7 +43,11 @@ CREATE INDEX work_unfinished ON work (repo, done);
 
 CREATE TABLE targets (repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (repo, cluster, path));
 
-CREATE TABLE drifts (repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (repo, cluster, path));
+CREATE TABLE drifts (
+    repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, rollouts BIGINT NOT NULL,
+    drifted BOOLEAN NOT NULL, failed BOOLEAN NOT NULL, told BOOLEAN NOT NULL, data TEXT NOT NULL, changes TEXT NOT NULL,
+    PRIMARY KEY (repo, cluster, path)
+);
 
 CREATE TABLE ledger (
     repo TEXT NOT NULL, cluster TEXT NOT NULL, path TEXT NOT NULL, object TEXT NOT NULL, name TEXT NOT NULL, data TEXT NOT NULL,
@@ -51,6 +55,7 @@ CREATE TABLE ledger (
 );
 CREATE INDEX ledger_by_name ON ledger (cluster, name);
 
+CREATE TABLE sessions (id TEXT PRIMARY KEY, expires BIGINT NOT NULL, data TEXT NOT NULL);
 CREATE TABLE notices (id TEXT PRIMARY KEY, data TEXT NOT NULL);
 
 CREATE TABLE audit (id TEXT PRIMARY KEY, repo TEXT NOT NULL, cluster TEXT NOT NULL, pull BIGINT NOT NULL, seq BIGINT NOT NULL, data TEXT NOT NULL);
