@@ -1,5 +1,6 @@
 // Package differ finds out what changing some objects will do to a cluster, by dry-runs alone.
-// It never writes, and no text that it returns holds a Secret's value.
+// It never writes, and no text that it returns holds a Secret's value. The wording of that text
+// is for people, and may change.
 package differ
 
 import (
@@ -15,7 +16,13 @@ import (
 )
 
 // Connect returns the cluster that config leads to, without contacting it.
-func Connect(config *rest.Config) (Cluster, error) { return kube.New(config, kube.NewLimit(0)) }
+func Connect(config *rest.Config) (Cluster, error) {
+	client, err := kube.New(config, kube.NewLimit(0))
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
 
 // Diff returns a Result for each pair, in their order. Give it all of a cluster's pairs at once, so
 // that it knows of the namespaces, definitions and roles that arrive with the objects that need them.

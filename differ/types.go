@@ -94,7 +94,8 @@ type Change struct {
 	Step *Step `json:"-"`
 }
 
-// Step is the requests that carry a change out.
+// Step is the objects from which a change is carried out, as its dry-runs used them. They are not
+// masked, so never log or store them. They hold only while Live is unchanged in the cluster.
 type Step struct {
 	// Live is the object as it was read, or nil. For a create it is one that is being deleted.
 	Live *unstructured.Unstructured

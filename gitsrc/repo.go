@@ -3,6 +3,11 @@
 //
 // [Open] reads a local clone and never writes to it. [OpenMirror] keeps a copy
 // of a remote repository, which [Repo.Fetch] fills.
+//
+// Tree, Merge, MergeWorkTree and Log take revisions: a branch, a tag, a remote
+// branch such as origin/main, HEAD, a full ref name or a full or short id,
+// followed by any number of ~N and ^N. One that names no commit gives an error
+// that wraps [ErrNotFound].
 package gitsrc
 
 import (
@@ -27,7 +32,7 @@ type Repo struct {
 	gitDir    string // holds HEAD and the index
 	commonDir string // holds objects and refs; differs from gitDir in a linked worktree
 	workDir   string // empty in a bare repository
-	prefix    string
+	fromBelow bool   // it was found from a subdirectory of workDir
 	objects   *store
 	mirror    *mirror // nil in a local clone
 }
@@ -52,10 +57,6 @@ func Open(dir string) (*Repo, error) {
 // Close releases the repository's files. Its Trees must not be used afterwards.
 func (r *Repo) Close() error { return r.objects.close() }
 
-// Prefix returns the slash-separated path of Open's dir below the root of the
-// working tree: "." at the root, and for a mirror.
-func (r *Repo) Prefix() string { return r.prefix }
-
 func discover(dir string) (*Repo, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -66,14 +67,13 @@ func discover(dir string) (*Repo, error) {
 	}
 	for root := dir; ; root = filepath.Dir(root) {
 		if dot := filepath.Join(root, ".git"); exists(dot) {
-			prefix, err := filepath.Rel(root, dir)
-			r := &Repo{workDir: root, prefix: filepath.ToSlash(prefix)}
+			r := &Repo{workDir: root, fromBelow: root != dir}
 			r.gitDir = follow(dot, "gitdir:", dot)
 			r.commonDir = follow(filepath.Join(r.gitDir, "commondir"), "", r.gitDir)
-			return r, err
+			return r, nil
 		}
 		if exists(filepath.Join(root, "HEAD")) && exists(filepath.Join(root, "objects", "pack")) {
-			return &Repo{gitDir: root, commonDir: root, prefix: "."}, nil
+			return &Repo{gitDir: root, commonDir: root}, nil
 		}
 		if root == filepath.Dir(root) {
 			return nil, errors.New("not a git repository, and not inside one")

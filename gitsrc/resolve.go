@@ -19,18 +19,7 @@ var (
 	headName = regexp.MustCompile(`^[A-Z_]*HEAD$`)
 )
 
-// Resolve returns the id of the commit that rev names: a branch, a tag, a
-// remote branch such as origin/main, HEAD, a full ref name or a full or short
-// id, followed by any number of ~N and ^N. If there is none, the error wraps
-// [ErrNotFound].
-func (r *Repo) Resolve(rev string) (string, error) {
-	c, err := r.resolve(rev)
-	if err != nil {
-		return "", err
-	}
-	return c.Hash.String(), nil
-}
-
+// resolve returns the commit that a revision names.
 func (r *Repo) resolve(rev string) (commit, error) {
 	parts := revision.FindStringSubmatch(rev)
 	if parts == nil {

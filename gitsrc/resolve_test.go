@@ -19,16 +19,13 @@ func TestResolveInALinkedWorktree(t *testing.T) {
 	c.git("worktree", "add", "-b", "side", linked.dir)
 	last := linked.commit(files{"sub/f": "3"})
 	r := clone{t, filepath.Join(linked.dir, "sub")}.open()
-	if r.Prefix() != "sub" {
-		t.Errorf("prefix is %q", r.Prefix())
-	}
 	for _, rev := range []string{"HEAD", "@", "main", "config", "team/x", "v1", "origin/far", "HEAD~2", "HEAD^^0", first[:7], last[:8] + "~"} {
-		if got, err := r.Resolve(rev); got != c.git("-C", linked.dir, "rev-parse", rev+"^{commit}") {
-			t.Errorf("%s is %s (%v)", rev, got, err)
+		if got, err := r.Log(rev, "", 1); err != nil || got[0].ID != c.git("-C", linked.dir, "rev-parse", rev+"^{commit}") {
+			t.Errorf("%s is %v (%v)", rev, got, err)
 		}
 	}
 	for _, rev := range []string{"", "far", "team", "main/x", "HEAD~3", "HEAD^2", "../x", "main@{1}", "abcdef"} {
-		if _, err := r.Resolve(rev); !errors.Is(err, ErrNotFound) {
+		if _, err := r.Tree(rev); !errors.Is(err, ErrNotFound) {
 			t.Errorf("%q: %v", rev, err)
 		}
 	}
@@ -58,7 +55,7 @@ func TestShallowCloneAsksForHistory(t *testing.T) {
 	check(t, err)
 	_, err = r.Merge("main", "origin/side")
 	wantError(t, err, "fetch more history")
-	_, err = r.Resolve("HEAD~2")
+	_, err = r.Tree("HEAD~2")
 	wantError(t, err, "fetch more history")
 	_, err = r.Log("HEAD", "", 0)
 	wantError(t, err, "fetch more history")

@@ -31,7 +31,7 @@ type Tree struct {
 	root    node
 }
 
-// Tree returns the files of a commit, given by id or as for [Repo.Resolve].
+// Tree returns the files of a commit, given as a revision.
 func (r *Repo) Tree(commit string) (*Tree, error) {
 	c, err := r.resolve(commit)
 	if err != nil {

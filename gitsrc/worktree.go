@@ -138,7 +138,7 @@ func (s *scan) walk(dir []string, rules rules, ignored bool) error {
 
 // addSubmodule records the commit that is checked out at name, or else id.
 func (s *scan) addSubmodule(name string, id hash) {
-	if sub, err := discover(filepath.Join(s.root, name)); err == nil && sub.prefix == "." {
+	if sub, err := discover(filepath.Join(s.root, name)); err == nil && !sub.fromBelow {
 		if head, _ := sub.ref("HEAD"); !head.IsZero() {
 			id = head
 		}

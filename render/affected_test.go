@@ -60,7 +60,7 @@ func editAtRandom(t *testing.T, from string) {
 	var round, edits, affected, compared int
 	for ; round < *rounds && time.Since(start) < *budget; round++ {
 		// Edits beside a target's inputs are the likeliest to be missed.
-		near := slices.DeleteFunc(must(original.Inputs(t.Context(), pick(rng, roots), render.Options{})).Files, func(name string) bool { return !slices.Contains(names, name) })
+		near := slices.DeleteFunc(must(original.Files(t.Context(), pick(rng, roots))), func(name string) bool { return !slices.Contains(names, name) })
 		near = append(near, pick(rng, names))
 		var undo []func()
 		for range 1 + rng.IntN(4) {

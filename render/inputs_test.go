@@ -14,13 +14,15 @@ import (
 func TestInputsAreNarrow(t *testing.T) {
 	f := overlay("labels: [{pairs: {a: docs, b: ., c: README.md}}]\npatches: [{path: p.yaml}]", files{
 		"app/p.yaml": "-> real.yaml", "app/real.yaml": scalePatch, "app/README.md": "a", "app/docs/a.yaml": "a", "base/unused.yaml": "a"})
-	inputs, err := pool.Source(f.fs()).Inputs(t.Context(), "./app/", render.Options{})
+	source := pool.Source(f.fs())
+	inputs, err := source.Files(t.Context(), "./app/")
 	want := []string{k, "app/p.yaml", "app/real.yaml", "base/kustomization.yaml", "base/web.yaml"}
-	if err != nil || !slices.Equal(inputs.Files, want) {
-		t.Fatalf("got %q, %v, want %q", inputs.Files, err, want)
+	if err != nil || !slices.Equal(inputs, want) {
+		t.Fatalf("got %q, %v, want %q", inputs, err, want)
 	}
+	digest := must(source.Digest(t.Context(), "./app/", render.Options{}))
 	f["app/README.md"], f["app/docs/a.yaml"], f["base/new.yaml"] = "b", "b", "b"
-	if digestOf(t, f) != inputs.Digest {
+	if digestOf(t, f) != digest {
 		t.Error("files that nothing names changed the digest")
 	}
 }

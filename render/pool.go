@@ -37,7 +37,8 @@ type Config struct {
 	// MemoryLimit limits one worker, in bytes. The default is 1 GiB.
 	MemoryLimit int64
 	// AllowRemote holds the http and https URL prefixes that bases, files and charts may be fetched
-	// from, redirects included. They match on whole path segments. The default is none.
+	// from, redirects included. They match on whole path segments. One with credentials, a query,
+	// a wildcard or a dot segment allows nothing. The default is none.
 	AllowRemote []string
 	// Helm lets helmCharts be rendered, by the helm program on PATH.
 	Helm bool
@@ -45,9 +46,6 @@ type Config struct {
 	// objects may hold Secrets, and stay in memory. The default is a directory that Close removes.
 	CacheDir string
 }
-
-// CheckPrefix says why prefix cannot be in [Config.AllowRemote]. Such a prefix allows nothing.
-func CheckPrefix(prefix string) error { return remote.CheckPrefix(prefix) }
 
 // Pool holds the workers and the in-memory caches that its Sources share. It is safe for
 // concurrent use. Sources take turns at the workers, so a long queue does not starve a short one.
@@ -84,7 +82,7 @@ func NewPool(c Config) *Pool {
 	return p
 }
 
-// Warm starts the workers in the background and has them load kustomize's schema.
+// Warm starts the workers in the background, so that the first builds are quicker. It changes no result.
 func (p *Pool) Warm() {
 	for _, s := range p.slots.takeFree() {
 		go func() {

@@ -78,7 +78,7 @@ func TestTheSameInputsAreReadAndBuiltOnce(t *testing.T) {
 	p := render.NewPool(render.Config{Workers: 2})
 	defer p.Close()
 	fsys := counting{single("", configMap("a")).fs(), make(chan struct{}, 100)}
-	if _, err := p.Source(fsys).Inputs(t.Context(), "app", render.Options{}); err != nil || len(fsys.opened) != 0 {
+	if _, err := p.Source(fsys).Digest(t.Context(), "app", render.Options{}); err != nil || len(fsys.opened) != 0 {
 		t.Fatalf("the scan read a resource %d times, %v", len(fsys.opened), err)
 	}
 	var wg sync.WaitGroup

@@ -45,15 +45,6 @@ type Options struct {
 	LoadOutside bool
 }
 
-// Inputs are what a build depends on.
-type Inputs struct {
-	// Digest differs whenever the outcome of the build can. It covers the Options, and the
-	// absence of files that are named but missing.
-	Digest string
-	// Files are the sorted paths of the fs.FS's files and symbolic links that the build can read.
-	Files []string
-}
-
 // Result is a build's outcome. The caller owns it.
 type Result struct {
 	// Objects are in kustomize's order. Whole numbers are int64.
@@ -73,7 +64,7 @@ type Error struct {
 func (e *Error) Error() string { return e.text }
 
 // ErrRemoteDown is wrapped by the error of a build whose remote base, file or chart cannot be
-// fetched for now. That error has a method Transient, which returns true.
+// fetched for now.
 var ErrRemoteDown = errors.New("a remote is down")
 
 type downError string
@@ -94,31 +85,23 @@ func (p *Pool) Source(fsys fs.FS) *Source {
 	return &Source{pool: p, tree: scan.NewTree(fsys, p.scans, p.fetcher.View(), p.config.Helm)}
 }
 
-// Next is [Pool.Source] for a file system that differs little from s's own. If both have a
-// ContentID method, the result inherits what s has scanned so far and no difference reaches.
+// Next gives the same results as [Pool.Source]. It is quicker for a file system that differs little
+// from s's own, if both have a ContentID method.
 func (s *Source) Next(fsys fs.FS) *Source {
 	return &Source{pool: s.pool, tree: s.tree.Next(fsys, s.pool.fetcher.View())}
 }
 
-// Inherits reports, without a scan, that dir has the same inputs as in the Source whose Next this
-// is. False says nothing: compare the digests.
+// Inherits is a shortcut: true means that dir has the same digest as in the Source whose Next this
+// is. It may be false at any time, which says nothing: compare the digests.
 func (s *Source) Inherits(dir string) bool { return s.tree.Inherits(dir) }
 
-// Floats reports whether anything that the Source has resolved so far could move, so that another
-// Source of the same files could render differently. Only a full commit id cannot.
+// Floats reports whether a remote reference that the Source has resolved so far could move; only a
+// full commit id cannot. A Source keeps what it has resolved, so make a new one to see a move.
 func (s *Source) Floats() bool { return s.tree.Floats() }
 
-// Inputs finds what dir's build depends on without building it, erring toward too much.
-// Broken and missing files and remotes that are down are no error here; Build reports them.
-func (s *Source) Inputs(ctx context.Context, dir string, o Options) (Inputs, error) {
-	target, err := s.scan(ctx, dir)
-	if err != nil {
-		return Inputs{}, err
-	}
-	return Inputs{Digest: target.Digest(o.LoadOutside), Files: target.Files()}, nil
-}
-
-// Digest returns the digest that Inputs would, without listing the files.
+// Digest stands for the Options and all that dir's build can read, found without building it. It
+// differs whenever the outcome can, and sometimes when it cannot; compare only digests that one
+// release made. Broken and missing files and remotes that are down are no error here; Build reports them.
 func (s *Source) Digest(ctx context.Context, dir string, o Options) (string, error) {
 	target, err := s.scan(ctx, dir)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway-bot/slipway/internal/allow"
 	"github.com/slipway-bot/slipway/render"
 )
 
@@ -16,7 +17,7 @@ func remoteFlags(cmd *cobra.Command, config *render.Config) {
 	// A flag's own check would be reported with its value, which may hold a password.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		for _, prefix := range config.AllowRemote {
-			if err := render.CheckPrefix(prefix); err != nil {
+			if err := allow.CheckPrefix(prefix); err != nil {
 				return fmt.Errorf("--allow-remote: %w", err)
 			}
 		}

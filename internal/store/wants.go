@@ -54,12 +54,6 @@ func (q Queries) Due(ctx context.Context) ([]Job, error) {
 		AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.name = wants.name AND expires > `+q.now+`)`+q.skipLocked+`) RETURNING data`, requeueAfter.Milliseconds())
 }
 
-// Backlog counts the jobs that are due or running.
-func (q Queries) Backlog(ctx context.Context) (n int, err error) {
-	err = q.db.QueryRowContext(ctx, `SELECT count(*) FROM wants WHERE due <= `+q.now).Scan(&n)
-	return n, err
-}
-
 // ErrLeaseLost means that another process may be running the job now.
 var ErrLeaseLost = errors.New("the job's lease has run out")
 

@@ -1,16 +1,20 @@
 package remote
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/slipway-bot/slipway/internal/allow"
+)
 
 func TestPrefixesMatchWholeSegments(t *testing.T) {
-	list := newAllowList([]string{"HTTPS://Example.test:443/acme/shop/", "https://bad.test/*", ""})
+	list := allow.NewList([]string{"HTTPS://Example.test:443/acme/shop/", "https://bad.test/*", ""})
 	for address, want := range map[string]bool{
 		"https://example.test/acme/shop": true, "https://EXAMPLE.test/acme/shop.git/info/refs": true, "https://example.test/acme/x/../shop/a": true,
 		"https://example.test/acme/shopping": false, "https://example.test/acme": false, "http://example.test/acme/shop": false,
 		"https://example.test:444/acme/shop": false, "https://example.test.other.test/acme/shop": false, "https://example.test/acme%2Fshop": false,
 		"https://example.test/acme/shop/%252e%252e/x": false, `https://example.test/acme/shop/..\x`: false, "https://bad.test/*": false, "": false,
 	} {
-		if got := list.has(parse(address)); got != want {
+		if got := list.Has(parse(address)); got != want {
 			t.Errorf("%s: got %t", address, got)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/slipway-bot/slipway/internal/allow"
 )
 
 const (
@@ -43,7 +45,7 @@ type Resolved struct {
 type Fetcher struct {
 	life      context.Context
 	timeout   time.Duration
-	allowed   allowList
+	allowed   allow.List
 	transport *http.Transport
 	store     store
 	busy      sync.WaitGroup
@@ -63,7 +65,7 @@ type attempt struct {
 // NewFetcher returns a Fetcher that works until life ends, and gives one fetch the timeout.
 func NewFetcher(life context.Context, prefixes []string, cacheDir string, timeout time.Duration) *Fetcher {
 	return &Fetcher{
-		life: life, timeout: timeout, allowed: newAllowList(prefixes), store: store{dir: cacheDir, limit: cacheSize},
+		life: life, timeout: timeout, allowed: allow.NewList(prefixes), store: store{dir: cacheDir, limit: cacheSize},
 		shared: map[string]*attempt{},
 		transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, ForceAttemptHTTP2: true,

@@ -42,7 +42,7 @@ func (g *guard) blame(otherwise Fault) error {
 
 func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	f, host := g.fetcher, req.URL.Host
-	if !f.allowed.has(req.URL) {
+	if !f.allowed.Has(req.URL) {
 		return nil, g.fail(Fault("leads to "+shown(req.URL)+", which ") + notAllowed)
 	}
 	if _, silent := f.silent.Load(host); silent {
@@ -116,9 +116,9 @@ func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(
 // admit refuses a URL that is not allowed, with the reason that is most useful.
 func (f *Fetcher) admit(u *url.URL) error {
 	switch {
-	case f.allowed.has(u):
+	case f.allowed.Has(u):
 		return nil
-	case len(f.allowed) > 0 && defaultPorts[u.Scheme] == "":
+	case len(f.allowed) > 0 && u.Scheme != "http" && u.Scheme != "https":
 		return Fault("is remote, and remote references are not allowed unless they are http or https URLs")
 	case len(f.allowed) > 0 && u.User != nil:
 		return Fault("is remote, and remote references are not allowed to hold credentials")

@@ -1,5 +1,5 @@
-// Package remote fetches the bases, files and charts that allowed URLs name.
-package remote
+// Package allow matches URLs against the prefixes from which remote bases, files and charts may come.
+package allow
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ var defaultPorts = map[string]string{"http": "80", "https": "443"}
 func CheckPrefix(prefix string) error {
 	u, err := url.Parse(prefix)
 	if err != nil || segments(u) == nil || strings.ContainsAny(prefix, "?#*") {
-		return errors.New("a prefix is an http or https URL with no credentials, query, wildcard or dot segment, such as https://github.com/acme")
+		return errors.New("a prefix must start with https:// or http://, name a host, and hold no credentials, query, wildcard or dot segment")
 	}
 	return nil
 }
@@ -42,10 +42,11 @@ func segments(u *url.URL) []string {
 	return parts
 }
 
-// allowList holds the segments of each prefix.
-type allowList [][]string
+// List holds the segments of each prefix.
+type List [][]string
 
-func newAllowList(prefixes []string) (list allowList) {
+// NewList leaves out the prefixes that CheckPrefix refuses.
+func NewList(prefixes []string) (list List) {
 	for _, prefix := range prefixes {
 		if u, _ := url.Parse(prefix); CheckPrefix(prefix) == nil {
 			list = append(list, segments(u))
@@ -54,23 +55,10 @@ func newAllowList(prefixes []string) (list allowList) {
 	return list
 }
 
-func (list allowList) has(u *url.URL) bool {
+// Has reports whether one of the prefixes covers u.
+func (list List) Has(u *url.URL) bool {
 	parts := segments(u)
 	return slices.ContainsFunc(list, func(prefix []string) bool {
 		return len(prefix) <= len(parts) && slices.Equal(prefix, parts[:len(prefix)])
 	})
-}
-
-// parse resolves a URL's dot segments. For what is no URL it returns one that no list has.
-func parse(text string) *url.URL {
-	u, err := url.Parse(text)
-	if err != nil {
-		return new(url.URL)
-	}
-	return u.ResolveReference(u)
-}
-
-// shown is a URL without the parts that may hold credentials.
-func shown(u *url.URL) string {
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
