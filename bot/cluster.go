@@ -193,6 +193,9 @@ func (p *pass) save(ctx context.Context, also func(store.Queries) error) error {
 				jobs = append(jobs, p.laterClusters()...)
 			}
 		}
+		if t.Target.Rollouts != t.stored.Target.Rollouts {
+			jobs = append(jobs, p.driftJob(p.cluster))
+		}
 		gone := t.goal() == nil && !t.Target.Paused && (t.Target.At.Commit == "" || (t.move != nil && t.move.Gone && len(t.rows) == 0))
 		switch {
 		case reflect.DeepEqual(t.Target, t.stored.Target):

@@ -19,6 +19,7 @@ const (
 	branchJob   = "branch"   // turns the branch's new commits into work
 	clusterJob  = "cluster"  // carries work out; the cluster's one writer
 	announceJob = "announce" // tells the forge how the work stands
+	driftJob    = "drift"    // compares a repository's targets with one cluster
 	notifyJob   = "notify"   // delivers notifications
 	pollJob     = "poll"     // asks for what lost webhooks would have
 )
@@ -33,6 +34,7 @@ func (s *server) lanes() map[string]queue.Lane {
 		branchJob:   lane(4, s.inRepo((*repo).reconcileBranch)),
 		announceJob: lane(4, s.inRepo((*repo).announce)),
 		clusterJob:  lane(max(1, len(s.config.Clusters)), s.reconcileCluster),
+		driftJob:    lane(2, s.inRepo((*repo).scanDrift)),
 		notifyJob:   lane(1, s.deliver),
 		pollJob:     lane(2, s.poll),
 	}

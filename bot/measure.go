@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/slipway-bot/slipway/internal/release"
+	"github.com/slipway-bot/slipway/internal/store"
 )
 
 // stopwatch times the stages from a webhook to its comment. A nil one does nothing.
@@ -48,6 +49,10 @@ func (s *server) exposeMetrics() {
 			s.metrics.Rollouts.WithLabelValues(cluster.Name, string(result))
 		}
 	}
+	s.metrics.Gauge("slipway_drifted_targets", "Targets that differ from their deployed commit.", "cluster",
+		s.countScans(func(scan store.Scan) bool { return scan.Drifted }))
+	s.metrics.Gauge("slipway_drift_unknown_targets", "Targets whose last scan for drift ended in an error.", "cluster",
+		s.countScans(func(scan store.Scan) bool { return scan.Last.Error != "" }))
 	s.metrics.Gauge("slipway_queue_depth", "Jobs that are due or running, on all replicas.", "job_kind", func(ctx context.Context) (map[string]int, error) {
 		counts, err := s.store.Backlogs(ctx)
 		for kind := range lanes {

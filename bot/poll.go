@@ -41,7 +41,7 @@ func (s *server) poll(ctx context.Context, job store.Job) (time.Duration, error)
 	for _, state := range known {
 		r, repoErr := s.repo(state.ID)
 		if err = errors.Join(err, repoErr); r != nil {
-			jobs = slices.Concat(jobs, r.rolloutJobs(), []store.Job{r.job(branchJob), r.job(pollJob)})
+			jobs = slices.Concat(jobs, r.rolloutJobs(), r.driftJobs(), []store.Job{r.job(branchJob), r.job(pollJob)})
 		}
 	}
 	if err := errors.Join(err, s.want(ctx, jobs...)); err != nil {

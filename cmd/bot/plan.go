@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -26,15 +27,15 @@ It exits 0 for no changes, 1 for changes and 2 for an error.`,
   slipway plan --base origin/main --head HEAD -o markdown
   slipway plan --base main --offline            # no cluster: base against head`,
 	}
-	previewCommand(cmd, &options)
+	previewCommand(cmd, &options, local.Plan)
 	cmd.Flags().StringVar(&options.Base, "base", "", "the `REF` to merge into (required)")
 	cmd.Flags().BoolVar(&options.Offline, "offline", false, "contact no cluster")
 	_ = cmd.MarkFlagRequired("base") // it is defined just above
 	return cmd
 }
 
-// previewCommand makes cmd print the plan for options, and exit accordingly.
-func previewCommand(cmd *cobra.Command, options *local.Options) {
+// previewCommand makes cmd print what preview returns for options, and exit accordingly.
+func previewCommand(cmd *cobra.Command, options *local.Options, preview func(context.Context, local.Options) (*plan.Plan, error)) {
 	cloneFlags(cmd, options)
 	format := cmd.Flags().StringP("output", "o", "text", "text, markdown or json")
 	completeOutput(cmd, "text", "markdown", "json")
@@ -47,7 +48,7 @@ func previewCommand(cmd *cobra.Command, options *local.Options) {
 			return err
 		}
 		options.Progress = progress()
-		result, failure := local.Plan(cmd.Context(), *options)
+		result, failure := preview(cmd.Context(), *options)
 		options.Progress("", 0, 0)
 		if failure != nil {
 			if *format == "text" {

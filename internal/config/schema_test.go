@@ -60,6 +60,8 @@ func TestSchemasTakeTheExamplesAndRefuseFaults(t *testing.T) {
 		{"repo", "targets: [{cluster: a}]", "path"},
 		{"server", server, ""},
 		{"server", server + "pollInterval: 1m30s\n", ""},
+		{"server", server + "driftInterval: 0s\n", ""},
+		{"server", server + "driftInterval: false\n", "driftInterval"},
 		{"server", server + "pollInterval: 60\n", "pollInterval"},
 		{"server", strings.Replace(server, "tokenEnv: GITEA", "token: GITEA", 1), "token"},
 	} {

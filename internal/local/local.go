@@ -95,40 +95,50 @@ func (s *session) headFiles(merge bool) (*gitsrc.Tree, error) {
 
 // moves returns the affected targets, rendered and diffed.
 func (s *session) moves(ctx context.Context, merge bool) ([]*plan.Move, error) {
+	head, moves, err := s.rendered(ctx, merge)
+	if err != nil {
+		return nil, err
+	}
+	return moves, s.diff(ctx, head, moves)
+}
+
+// rendered returns the head and the affected targets.
+func (s *session) rendered(ctx context.Context, merge bool) (*plan.Tree, []*plan.Move, error) {
 	var baseFiles fs.FS
 	if s.Base != "" {
 		tree, err := s.repo.Tree(s.Base)
 		if err != nil {
-			return nil, fmt.Errorf("--base: %w", err)
+			return nil, nil, fmt.Errorf("--base: %w", err)
 		}
 		baseFiles = tree
 	}
 	headFiles, err := s.headFiles(merge && s.Base != "")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	base, err := s.loader.Load(ctx, baseFiles)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	head, err := s.loader.Load(ctx, headFiles)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if base.Blank() && head.Blank() {
-		return nil, errors.New("the repository has no " + config.RepoFile + ": run `slipway init`, or give --targets FILE")
+		return nil, nil, errors.New("the repository has no " + config.RepoFile + ": run `slipway init`, or give --targets FILE")
 	}
 	s.warnings = head.Warnings
 	s.Progress("Finding affected targets", 0, 0)
 	moves, err := plan.Select(ctx, base, head)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := plan.Render(ctx, moves, func(done int) { s.Progress("Rendering targets", done, len(moves)) }); err != nil {
-		return nil, err
-	}
+	return head, moves, plan.Render(ctx, moves, func(done int) { s.Progress("Rendering targets", done, len(moves)) })
+}
+
+func (s *session) diff(ctx context.Context, head *plan.Tree, moves []*plan.Move) error {
 	s.Progress("Comparing objects", 0, 0)
-	return moves, plan.DiffAll(ctx, moves, func(cluster string) plan.Site { return s.site(head, cluster) })
+	return plan.DiffAll(ctx, moves, func(cluster string) plan.Site { return s.site(head, cluster) })
 }
 
 func (s *session) site(head *plan.Tree, name string) plan.Site {
@@ -155,8 +165,7 @@ func (s *session) connect(context string) (*kube.Client, error) {
 	return kube.New(config, kube.NewLimit(s.RequestsPerSecond))
 }
 
-// Plan previews what merging the head into the base would do. Without a base it compares every
-// object with its cluster.
+// Plan previews what merging the head into the base would do.
 func Plan(ctx context.Context, options Options) (*plan.Plan, error) {
 	s, err := open(options)
 	if err != nil {

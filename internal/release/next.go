@@ -173,6 +173,7 @@ func (s *Step) obstacle(queue []*Work) (State, string) {
 // Reflect puts the goal's state on the work that it includes.
 func (s *Step) Reflect() {
 	goal, asked := s.Target.Goal, s.asked()
+	s.Target.Touched = s.Target.Touched || (goal != nil && goal.Started)
 	for i := range s.Works {
 		work := &s.Works[i]
 		if !goal.Includes(*work) {
@@ -201,4 +202,5 @@ func (s *Step) Finish() {
 		}
 	}
 	s.Target.At, s.Target.Goal = goal.To, nil
+	s.Target.Rollouts, s.Target.Touched = s.Target.Rollouts+1, false
 }

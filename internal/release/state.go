@@ -77,6 +77,10 @@ type Target struct {
 	At     Mark  `json:"at"`
 	Paused bool  `json:"paused,omitempty"`
 	Goal   *Goal `json:"goal,omitempty"`
+	// Rollouts counts those that have finished.
+	Rollouts int64 `json:"rollouts,omitempty"`
+	// Touched is set if a rollout may have written something since the last one finished.
+	Touched bool `json:"touched,omitempty"`
 }
 
 // Goal is the rollout that a target is in, or has failed or is held in.

@@ -109,6 +109,9 @@ func Summary(p *plan.Plan) string {
 	if p.Error != "" {
 		return "Nothing could be planned"
 	}
+	if p.Drift {
+		return driftSummary(p)
+	}
 	if len(p.Targets) == 0 && len(p.Warnings) > 0 {
 		return "No target is affected, and " + Plural(len(p.Warnings), "rule") + " matched nothing"
 	}
@@ -134,6 +137,27 @@ func Summary(p *plan.Plan) string {
 		return "No changes in " + targets
 	}
 	return changes + " in " + targets
+}
+
+func driftSummary(p *plan.Plan) string {
+	counts, targets, drifted := plan.Count(p.Targets...), Plural(len(p.Targets), "target"), 0
+	for _, target := range p.Targets {
+		drifted += min(len(target.Changes), 1)
+	}
+	var objects, parts []string
+	if counts.Create > 0 {
+		objects = append(objects, fmt.Sprintf("%d missing", counts.Create))
+	}
+	if edited := counts.Update + counts.Replace; edited > 0 {
+		objects = append(objects, fmt.Sprintf("%d edited", edited))
+	}
+	if counts.Errors > 0 {
+		parts = append(parts, fmt.Sprintf("Errors in %d of %s", counts.Errors, targets))
+	}
+	if drifted > 0 {
+		parts = append(parts, fmt.Sprintf("Drift in %d of %s: %s", drifted, targets, strings.Join(objects, ", ")))
+	}
+	return cmp.Or(strings.Join(parts, ". "), "No drift in "+targets)
 }
 
 // Past is an action in the past tense.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/slipway-bot/slipway/differ"
@@ -12,9 +13,9 @@ import (
 type Drift struct {
 	Place
 	Commit string `json:"commit"`
-	// Seq tells apart two rollouts of one commit, such as a merge and a later sync.
-	Seq int64     `json:"seq"`
-	At  time.Time `json:"at"`
+	// Rollouts is the target's count of finished rollouts, which tells apart two of one commit.
+	Rollouts int64     `json:"-"`
+	At       time.Time `json:"at"`
 	// Changes are what a sync would do.
 	Changes []differ.Change `json:"changes"`
 	// Error says why some or all of the target could not be compared.
@@ -22,27 +23,70 @@ type Drift struct {
 }
 
 // Scannable reports whether the target has a deployed commit that no rollout has begun to replace.
-func (t Target) Scannable() bool { return t.At.Commit != "" && (t.Goal == nil || !t.Goal.Started) }
+func (t Target) Scannable() bool { return t.At.Commit != "" && !t.Touched }
 
 // About reports whether the result still describes the target.
 func (d Drift) About(t Target) bool {
-	return t.Scannable() && d.Commit == t.At.Commit && d.Seq == t.At.Seq
+	return t.Scannable() && d.Commit == t.At.Commit && d.Rollouts == t.Rollouts
 }
 
-// Drifts lists the newest result of each of a repository's targets, if that is still about its
-// deployed commit. A repository that does not roll out has results but no stored targets.
+// Scan is a target with its last result, which is the zero one if it has none.
+type Scan struct {
+	Target Target
+	Last   Drift
+	// Drifted is set from a scan that finds changes until one finds neither changes nor an error.
+	Drifted bool
+}
+
+// scans selects targets with their results. Changes is the column or constant that gives those.
+func (q Queries) scans(ctx context.Context, changes, where string, args ...any) ([]Scan, error) {
+	return scan(ctx, q, func(s *Scan) []any {
+		return []any{document[Target]{&s.Target}, document[Drift]{&s.Last}, document[[]differ.Change]{&s.Last.Changes}, &s.Last.Rollouts, &s.Drifted}
+	}, `SELECT targets.data, coalesce(drifts.data, 'null'), coalesce(`+changes+`, 'null'), coalesce(rollouts, 0), coalesce(drifted, false)
+		FROM targets LEFT JOIN drifts USING (repo, cluster, path) WHERE `+where+` ORDER BY path, cluster`, args...)
+}
+
+// Drifts lists the newest result of each of a repository's targets, if that is still about its deployed commit.
 func (q Queries) Drifts(ctx context.Context, repo string) (drifts []Drift, _ error) {
-	type pair struct {
-		drift  Drift
-		target *Target
-	}
-	pairs, err := scan(ctx, q, func(p *pair) []any { return []any{document[Drift]{&p.drift}, document[*Target]{&p.target}} },
-		`SELECT drifts.data, coalesce(targets.data, 'null') FROM drifts LEFT JOIN targets USING (repo, cluster, path)
-		WHERE repo = $1 ORDER BY path, cluster`, repo)
-	for _, p := range pairs {
-		if p.target == nil || p.drift.About(*p.target) {
-			drifts = append(drifts, p.drift)
+	scans, err := q.scans(ctx, "changes", "repo = $1", repo)
+	for _, s := range scans {
+		if s.Last.About(s.Target) {
+			drifts = append(drifts, s.Last)
 		}
 	}
 	return drifts, err
+}
+
+// Scans lists a repository's targets on a cluster. Their results come without the changes.
+func (q Queries) Scans(ctx context.Context, repo, cluster string) ([]Scan, error) {
+	return q.scans(ctx, "NULL", "repo = $1 AND cluster = $2", repo, cluster)
+}
+
+// TroubledScans lists, without the changes, all targets that have drifted or could not be compared.
+func (q Queries) TroubledScans(ctx context.Context) ([]Scan, error) {
+	scans, err := q.scans(ctx, "NULL", "(drifted OR failed)")
+	return slices.DeleteFunc(scans, func(s Scan) bool { return !s.Last.About(s.Target) }), err
+}
+
+// PutDrifts stores results, at most one for each target. An error does not end a known drift.
+func (q Queries) PutDrifts(ctx context.Context, drifts []Drift) error {
+	return insert(ctx, q, `INSERT INTO drifts VALUES %s ON CONFLICT (repo, cluster, path) DO UPDATE SET
+		rollouts = excluded.rollouts, failed = excluded.failed, data = excluded.data, changes = excluded.changes,
+		drifted = excluded.drifted OR (excluded.failed AND drifts.drifted), told = drifts.told AND (excluded.drifted OR excluded.failed)`,
+		drifts, func(d Drift) []any {
+			changes := d.Changes
+			d.Changes = nil
+			return []any{d.Repo, d.Cluster, d.Path, d.Rollouts, len(changes) > 0, d.Error != "", false, asJSON(d), asJSON(changes)}
+		})
+}
+
+// TakeNewDrifts returns the paths of the targets that have begun to drift since the last call.
+func (q Queries) TakeNewDrifts(ctx context.Context, repo, cluster string) ([]string, error) {
+	return q.texts(ctx, `UPDATE drifts SET told = true WHERE repo = $1 AND cluster = $2 AND drifted AND NOT told RETURNING path`, repo, cluster)
+}
+
+// DropDrifts removes a repository's results on a cluster: all, or those of targets that have gone.
+func (q Queries) DropDrifts(ctx context.Context, repo, cluster string, all bool) error {
+	return q.exec(ctx, `DELETE FROM drifts WHERE repo = $1 AND cluster = $2
+		AND ($3 OR path NOT IN (SELECT path FROM targets WHERE repo = $1 AND cluster = $2))`, repo, cluster, all)
 }
