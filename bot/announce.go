@@ -60,7 +60,7 @@ func (r *repo) announce(ctx context.Context, _ store.Job) (time.Duration, error)
 
 func (r *repo) reportPush(ctx context.Context, landing store.Landing, works []store.Work, behind bool) error {
 	status := rolloutState(rolloutOf(landing, works))
-	status.Name = rolloutStatus
+	status.Name, status.URL = rolloutStatus, r.pages.RolloutURL(r.id, landing.Seq)
 	if status.State == forge.Success && behind {
 		status.Description += earlierUnfinished
 	}
@@ -82,7 +82,7 @@ func (r *repo) reportPush(ctx context.Context, landing store.Landing, works []st
 			continue
 		}
 		deployed := rolloutState(rolloutOf(store.Landing{Kind: release.Push}, clusters[cluster]))
-		deployed.Name = cluster
+		deployed.Name, deployed.URL = cluster, status.URL
 		err := r.once(ctx, announced(landing, "deployment "+cluster), deployed, func() error { return r.forge.SetDeployment(ctx, landing.After, deployed) })
 		if err != nil {
 			return err
@@ -157,7 +157,9 @@ func (p *pull) rollouts(ctx context.Context) (rollouts []report.Rollout, all []s
 			return nil, nil, err
 		}
 		if len(works) > 0 || landing.Problem != "" {
-			rollouts, all = append(rollouts, rolloutOf(landing, works)), append(all, works...)
+			rollout := rolloutOf(landing, works)
+			rollout.URL = p.pages.RolloutURL(p.id, landing.Seq)
+			rollouts, all = append(rollouts, rollout), append(all, works...)
 		}
 	}
 	return rollouts, all, nil

@@ -60,7 +60,7 @@ func (p *pass) notices(ctx context.Context, q store.Queries, outcomes map[outcom
 		if err != nil {
 			return nil, err
 		}
-		text := fmt.Sprintf("%s: %s %s on %s: %s\n%s", p.name, label(landing), verb, p.cluster, someNames(outcomes[o]), pull.URL)
+		text := fmt.Sprintf("%s: %s %s on %s: %s\n%s", p.name, label(landing), verb, p.cluster, someNames(outcomes[o]), cmp.Or(pull.URL, p.pages.RolloutURL(p.id, o.seq)))
 		texts = append(texts, strings.TrimSpace(text))
 	}
 	return texts, nil

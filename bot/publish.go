@@ -53,7 +53,7 @@ func (p *pull) publish(ctx context.Context) (err error) {
 
 	var planned, rolled time.Time
 	if result != nil && about.Head != "" {
-		frame := report.Frame{Head: about.Head, Base: about.Base, Notices: p.notices(about, needs, peers)}
+		frame := report.Frame{Head: about.Head, Base: about.Base, Notices: p.notices(about, needs, peers), URL: p.pages.PlanURL(p.id, p.live.Number)}
 		if planned, err = p.post(ctx, planMarker, report.Markdown(result, frame), len(result.Targets) > 0 || result.Error != ""); err != nil {
 			return err
 		}
@@ -212,6 +212,7 @@ func (p *pull) notePosted(name, digest string) {
 func (p *pull) setStatuses(ctx context.Context, result *plan.Plan, needs needs) error {
 	if about := p.record.Preview; result != nil && about.Head == p.live.Head && (p.record.Open || p.merge != nil) {
 		for _, status := range statuses(result, about, needs) {
+			status.URL = p.pages.PlanURL(p.id, p.live.Number)
 			digest := p.digest.Sum(about.Head, status)
 			if p.record.Posted[status.Name] == digest {
 				continue

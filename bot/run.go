@@ -67,6 +67,7 @@ func Run(ctx context.Context, configFile string) error {
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /webhook/{forge}", s.metrics.CountWebhooks(s.webhook))
+	mux.Handle("/", s.pages.Handler())
 	mux.Handle("GET /metrics", s.metrics.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

@@ -24,6 +24,7 @@ import (
 	"github.com/slipway-bot/slipway/internal/plan"
 	"github.com/slipway-bot/slipway/internal/queue"
 	"github.com/slipway-bot/slipway/internal/store"
+	"github.com/slipway-bot/slipway/internal/web"
 	"github.com/slipway-bot/slipway/render"
 )
 
@@ -33,6 +34,7 @@ type server struct {
 	store   *store.Store
 	queue   *queue.Queue
 	metrics *metrics.Metrics
+	pages   *web.Site
 	digest  plan.Digester
 	pool    *render.Pool
 	forges  map[string]forge.Forge
@@ -69,6 +71,7 @@ func open(ctx context.Context, settings *config.Server) (_ *server, err error) {
 		s.close()
 		return nil, err
 	}
+	s.pages = web.New(settings, s.store, s.forges)
 	s.exposeMetrics()
 	return s, nil
 }

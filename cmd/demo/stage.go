@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -126,6 +127,10 @@ func (s *stage) startBot(ctx context.Context) error {
 		},
 		Repositories: []config.Repository{{Forge: "gitea", Name: repo, Clusters: []string{staging, production}}},
 	}
+	if err := s.bot.AddPages(s.gitea); err != nil {
+		return err
+	}
+	s.bot.Config.DriftInterval = new(15 * time.Second)
 	if err := s.bot.Start(ctx); err != nil {
 		return err
 	}

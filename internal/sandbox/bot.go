@@ -77,6 +77,19 @@ func (b *Bot) Start(ctx context.Context) (err error) {
 	return err
 }
 
+// AddPages lets people sign in to the server through host, which is its first forge.
+func (b *Bot) AddPages(host Host) (err error) {
+	if b.Config.Listen == "" {
+		if b.Config.Listen, err = FreeAddress(); err != nil {
+			return err
+		}
+	}
+	id, secret, err := host.AddOAuthApp(b.URL() + "/login/callback")
+	b.Config.PublicURL, b.Env = b.URL(), append(b.Env, "CLIENT_SECRET="+secret)
+	b.Config.Forges[0].ClientID, b.Config.Forges[0].ClientSecretEnv = id, "CLIENT_SECRET"
+	return err
+}
+
 // URL is the server's address, without a final slash.
 func (b *Bot) URL() string { return "http://" + b.Config.Listen }
 

@@ -14,6 +14,10 @@ type Host interface {
 
 	// AddUser makes an account, unless it exists.
 	AddUser(login string) error
+	// ReadToken returns a token with which login can read repositories.
+	ReadToken(login string) (string, error)
+	// AddOAuthApp lets people sign in to a site that has this callback address.
+	AddOAuthApp(callback string) (clientID, secret string, _ error)
 	// CreateRepo makes an empty repository with the default branch main, and its organisation
 	// if needed, and gives Slipway its rights there.
 	CreateRepo(repo string, private bool) error

@@ -51,7 +51,7 @@ ISSUE_INDEXER_TYPE = db
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [oauth2]
-ENABLED = false
+JWT_SIGNING_ALGORITHM = ES256
 [actions]
 ENABLED = false
 [cron.update_checker]

@@ -5,10 +5,12 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -43,13 +45,22 @@ func Program(name string) (string, error) {
 	return path, nil
 }
 
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+var handedOut sync.Map
+
+// FreeAddress returns a loopback address that nothing listens on, and never the same twice. Its
+// port is below those that the system gives out, so that it stays free until the caller uses it.
+func FreeAddress() (_ string, err error) {
+	for range 100 {
+		address := fmt.Sprint("127.0.0.1:", 11000+rand.IntN(19000))
+		if _, used := handedOut.LoadOrStore(address, true); used {
+			continue
+		}
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
 	}
-	return listener.Addr().String(), listener.Close()
+	return "", fmt.Errorf("find a free port: %w", err)
 }
 
 // Process is a program that runs in the background.

@@ -42,6 +42,8 @@ type Server struct {
 	limits        Limits
 	app           App
 	manifestCode  string
+	callback      string
+	grants        map[string]grant // by code
 	observers     []func(Exchange)
 	users         map[string]*user // by lower-case login, as are all maps of names
 	repos         map[string]*repo
@@ -87,6 +89,8 @@ func Start() (*Server, error) {
 	mux.Handle("/api/v3/", s.api())
 	mux.HandleFunc("POST /settings/apps/new", s.register)
 	mux.HandleFunc("POST /organizations/{org}/settings/apps/new", s.register)
+	mux.HandleFunc("/login/oauth/authorize", s.authorize)
+	mux.HandleFunc("POST /login/oauth/access_token", s.exchange)
 	mux.HandleFunc("/", s.serveGit)
 	s.http = httptest.NewServer(mux)
 	return s, nil

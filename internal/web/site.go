@@ -1,0 +1,171 @@
+// Package web serves the read-only pages and their JSON: plans, the fleet, rollouts and history.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/alexedwards/scs/v2"
+	"github.com/hashicorp/golang-lru/v2/expirable"
+
+	"github.com/slipway-bot/slipway/internal/config"
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/store"
+)
+
+const policy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Site is the pages of the forges that have OAuth settings.
+type Site struct {
+	config   *config.Server
+	store    *store.Store
+	doors    map[string]door // by the forge's name
+	sessions *scs.SessionManager
+	verdicts *expirable.LRU[string, verdict]
+}
+
+// New returns a site, which has no page unless a forge has OAuth settings.
+func New(settings *config.Server, db *store.Store, forges map[string]forge.Forge) *Site {
+	s := &Site{config: settings, store: db, doors: map[string]door{}, verdicts: expirable.NewLRU[string, verdict](4096, nil, verdictLife)}
+	for _, entry := range settings.Forges {
+		if host := forges[entry.Name]; entry.ClientID != "" {
+			s.doors[entry.Name] = door{host, host.Visitors().OAuth(entry.ClientID, entry.ClientSecret, settings.PublicURL+callbackPath)}
+		}
+	}
+	s.sessions = s.newSessions()
+	return s
+}
+
+// PlanURL returns the address of a pull request's plan, or "" if its repository has no pages.
+func (s *Site) PlanURL(repo string, pull int) string { return s.url(repo, fmt.Sprint("/pulls/", pull)) }
+
+// RolloutURL returns the address of a landing's rollout, or "" if its repository has no pages.
+func (s *Site) RolloutURL(repo string, seq int64) string {
+	return s.url(repo, fmt.Sprint("/rollouts/", seq))
+}
+
+func (s *Site) url(repo, page string) string {
+	if _, open := s.doors[forgeOf(repo)]; !open {
+		return ""
+	}
+	return s.config.PublicURL + "/repos/" + repo + page
+}
+
+// Handler serves the pages and the API.
+func (s *Site) Handler() http.Handler {
+	if len(s.doors) == 0 {
+		return http.NotFoundHandler()
+	}
+	const repo = "/repos/{forge}/{owner}/{name}"
+	mux := http.NewServeMux()
+	for path, routes := range map[string]route{
+		"":                    routeOf("fleet", s.fleet, layOutFleet),
+		"/pulls/{pull}":       routeOf("plan", s.pullPlan, layOutPlan),
+		"/drift":              routeOf("plan", s.drift, layOutPlan),
+		"/rollouts/{rollout}": routeOf("rollout", s.rollout, asItIs),
+		"/history":            routeOf("history", s.history, asItIs),
+	} {
+		mux.Handle("GET "+repo+path, s.page(s.inRepo(routes.page)))
+		mux.Handle("GET /api/v1"+repo+path, s.api(s.inRepo(routes.json)))
+	}
+	mux.Handle("GET "+repo+"/pulls/{pull}/plan.diff", s.page(s.inRepo(s.download)))
+	mux.Handle("GET /api/v1"+repo+"/pulls/{pull}/plan.diff", s.api(s.inRepo(s.download)))
+	mux.Handle("GET /api/v1/repos/{forge}", s.api(s.listRepos))
+	mux.Handle("GET /api/", s.api(notFound))
+	mux.Handle("GET /{$}", s.page(s.home))
+	mux.Handle("GET /login", s.page(s.login))
+	mux.Handle("GET "+callbackPath, s.page(s.callback))
+	mux.Handle("POST /logout", s.page(s.logout))
+	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
+	mux.Handle("GET /", s.page(notFound))
+	inner := http.NewCrossOriginProtection().Handler(s.sessions.LoadAndSave(mux))
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		for name, value := range map[string]string{
+			"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
+		} {
+			w.Header().Set(name, value)
+		}
+		ctx, cancel := context.WithTimeout(request.Context(), time.Minute)
+		defer cancel()
+		inner.ServeHTTP(w, request.WithContext(ctx))
+	})
+}
+
+// route is one piece of a repository's data, as a page and as JSON.
+type route struct{ page, json handler }
+
+func routeOf[Data, View any](template string, load func(*visit) (Data, error), layOut func(*visit, Data) View) route {
+	return route{
+		page: func(v *visit) error {
+			data, err := load(v)
+			if err != nil {
+				return err
+			}
+			return show(v, http.StatusOK, template, layOut(v, data))
+		},
+		json: func(v *visit) error {
+			data, err := load(v)
+			if err != nil {
+				return err
+			}
+			return writeJSON(v, http.StatusOK, data)
+		},
+	}
+}
+
+func asItIs[Data any](_ *visit, data Data) Data { return data }
+
+func notFound(*visit) error { return refusal{http.StatusNotFound, "There is nothing at this address."} }
+
+// home lists the repositories that the visitor may see, and the forges that they can still sign in to.
+func (s *Site) home(v *visit) error {
+	var view struct{ Repos, SignIn []string }
+	for _, entry := range s.config.Forges {
+		if _, open := s.doors[entry.Name]; open && v.login(entry.Name) == "" {
+			view.SignIn = append(view.SignIn, entry.Name)
+		} else if open {
+			repos, err := s.visible(v, entry.Name)
+			if err != nil {
+				return err
+			}
+			view.Repos = append(view.Repos, repos...)
+		}
+	}
+	if len(view.Repos) == 1 && len(view.SignIn) == 0 {
+		return v.redirect("/repos/" + view.Repos[0])
+	}
+	return show(v, http.StatusOK, "home", view)
+}
+
+func (s *Site) listRepos(v *visit) error {
+	if _, open := s.doors[v.PathValue("forge")]; !open {
+		return notFound(v)
+	}
+	repos, err := s.visible(v, v.PathValue("forge"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(v, http.StatusOK, map[string][]string{"repositories": repos})
+}
+
+func (s *Site) visible(v *visit, forgeName string) ([]string, error) {
+	if !v.known(forgeName) {
+		return nil, errUnknown
+	}
+	all, err := s.store.Repos(v.Context())
+	ids := []string{}
+	for _, repo := range slices.DeleteFunc(all, func(repo store.Repo) bool { return forgeOf(repo.ID) != forgeName }) {
+		switch _, err := s.admit(v, repo.ID); {
+		case err == nil:
+			ids = append(ids, repo.ID)
+		case !errors.Is(err, errHidden):
+			return nil, err
+		}
+	}
+	return ids, err
+}

@@ -1,0 +1,57 @@
+package web
+
+import (
+	"strings"
+
+	"github.com/slipway-bot/slipway/internal/plan"
+)
+
+// openBranches is how many targets a tree may have and still start unfolded.
+const openBranches = 30
+
+// branch is a directory in the tree of targets.
+type branch struct {
+	Label, URL            string
+	Changes               int
+	Failed, Current, Open bool
+	Below                 []*branch
+
+	path   string
+	target bool
+}
+
+// treeOf arranges targets by their paths.
+func treeOf(v *visit, targets []plan.TargetPlan) []*branch {
+	root, byPath, chosen := &branch{}, map[string]*branch{}, v.FormValue("target")
+	for _, target := range targets {
+		at := root
+		for segment := range strings.SplitSeq(target.Path, "/") {
+			path := strings.TrimPrefix(at.path+"/"+segment, "/")
+			if byPath[path] == nil {
+				byPath[path] = &branch{
+					Label: segment, path: path, Current: path == chosen,
+					Open: len(targets) <= openBranches || at == root || strings.HasPrefix(chosen+"/", path+"/"),
+				}
+				at.Below = append(at.Below, byPath[path])
+			}
+			at = byPath[path]
+			at.Changes, at.Failed = at.Changes+len(target.Changes), at.Failed || target.Error != ""
+		}
+		at.target = true
+	}
+	root.finish(v)
+	return root.Below
+}
+
+// finish joins each directory that has only one below it with that one, and gives all their addresses.
+func (b *branch) finish(v *visit) {
+	for _, below := range b.Below {
+		for len(below.Below) == 1 && !below.target {
+			only := below.Below[0]
+			only.Label, only.Current, only.Open = below.Label+"/"+only.Label, only.Current || below.Current, only.Open || below.Open
+			*below = *only
+		}
+		below.URL = v.With("target", below.path, "object", "")
+		below.finish(v)
+	}
+}
