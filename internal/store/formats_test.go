@@ -34,7 +34,7 @@ func TestEarlierFormatsAreReadWhole(t *testing.T) {
 			}
 			f := started(t, dir, "")
 			f.holdsTheStory(key)
-			const schema = `SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND tbl_name NOT LIKE 'river%' ORDER BY name`
+			const schema = `SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND tbl_name NOT LIKE 'river%' AND tbl_name NOT LIKE 'goose%' ORDER BY name`
 			same(f, f.column(schema), newFixture(t, "").column(schema)) // or a migration that was released has changed
 		})
 		t.Run(format+"/postgres", func(t *testing.T) {
