@@ -1,0 +1,138 @@
+package server_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/slipway-bot/slipway/differ"
+	"github.com/slipway-bot/slipway/internal/forge"
+	"github.com/slipway-bot/slipway/internal/plan"
+	"github.com/slipway-bot/slipway/internal/store"
+)
+
+const hostile = `</td><script>window.owned=1</script><img src=x onerror=window.owned=1>`
+
+func TestPagesInABrowser(t *testing.T) {
+	s := newStory(t, oneApproval, withPages, func(s *story) { s.bot.Config.DriftInterval = new(2 * time.Second) }).start()
+	s.in(production, "set", "image", "deployment/web", "main=registry.example/web:by-hand")
+	s.edit("web", "web:1.0", "web:1.1", staging, production)
+	s.edit("web", "first-hidden-value", "second-hidden-value", staging)
+	s.edit("old", "old-one", "old-two", staging)
+	s.write("apps/new/staging/a.yaml", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: note, namespace: %s-staging}, data: {text: '%s'}}", s.name, hostile))
+	pull := s.open()
+	pull.planned("Open the whole plan")
+
+	b := s.newBrowser()
+	b.visit(fmt.Sprintf("%s/user/login?redirect_to=/%s/pulls/%d", s.host.URL(), s.repo, pull.number))
+	b.signIn(reader)
+	b.sees("Open the whole plan")
+	b.do(chromedp.Navigate(evaluate[string](b, `[...document.links].find(a => a.textContent == "Open the whole plan").href`)))
+	b.sees("Authorize")
+	b.click("#authorize-app")
+	s.lacks(b.sees("Plan of #1", reader, "5 changes", "spec.selector", "Edits in the cluster that this overwrites", "web:by-hand", hostile), "hidden-value")
+	s.expect(evaluate[bool](b, `!window.owned && !document.querySelector("main script, main img")`), "a manifest's text became markup")
+	s.expect(evaluate[bool](b, `document.body.append(Object.assign(document.createElement("script"), {text: "window.owned=1"})), !window.owned`), "an inline script ran")
+	b.looksRight("plan")
+
+	b.do(chromedp.KeyEvent("\t"))
+	s.holds(evaluate[string](b, `document.activeElement.textContent`), "Skip to the content")
+	b.do(chromedp.SendKeys("select[name=kind]", "Dep"), chromedp.SendKeys("input[name=q]", "WEB:1.1\r"))
+	s.lacks(b.sees("2 changes out of 5"), "old-two")
+	b.click("#split")
+	s.until("two sides", func() bool {
+		columns, _ := chromedp.Run(b.ctx, chromedp.Evaluate[int](`document.querySelector(".diff colgroup").children.length`)) // it fails during a navigation
+		return columns == 6
+	})
+	b.sees("2 changes out of 5")
+	b.looksRight("split")
+	b.click(`.tree a[href*="target=apps%2Fweb%2Fproduction"]`)
+	b.sees("1 change out of 5", "web:by-hand")
+	b.visit(evaluate[string](b, `document.querySelector(".change h2 a").href`))
+	b.sees("1 change out of 5", "web:by-hand")
+
+	fleet := s.bot.URL() + "/repos/forge/" + s.repo
+	b.visit(fleet)
+	b.sees("1 drifted", "3 current", "Plan of #1")
+	b.click("td a.drifted")
+	b.sees("A sync would find", "web:by-hand")
+
+	tip := pull.merge("squash")
+	address := regexp.MustCompile(`\[Follow it\]\((.*?)\)`).FindStringSubmatch(pull.rolled("1 target held, 3 targets done"))[1]
+	b.visit(fleet)
+	b.sees("1 held", "4 current", "next #1", tip[:10])
+	b.looksRight("fleet")
+	b.visit(address)
+	b.sees("Rollout 1", "1 target held", "not approved", "Deployment "+s.name+"-staging/old")
+	pull.say(writer, "/slipway approve")
+	b.sees("4 targets done", "approved by "+writer, "Deployment "+s.name+"-production/web") // with no reload
+	b.looksRight("rollout")
+	b.click(`.bar a[href$="/history"]`)
+	b.sees("History", "/slipway approve", "approved by "+writer)
+	b.looksRight("history")
+
+	b.click(".who button")
+	b.sees("Sign in to Slipway")
+	b.looksRight("home")
+	s.expect(evaluate[bool](b, `!document.cookie.includes("slipway")`), "a script can read the session")
+
+	outsider := s.newBrowser()
+	outsider.visit(address)
+	outsider.signIn(stranger)
+	outsider.sees("Authorize")
+	outsider.click("#authorize-app")
+	s.lacks(outsider.sees("you may not see it"), "Deployment", s.repo)
+	outsider.visit(s.bot.URL())
+	s.lacks(outsider.sees("There is none that you may see"), s.repo)
+}
+
+func hugePlan() *plan.Plan {
+	huge := &plan.Plan{}
+	for i := range 1000 {
+		path := fmt.Sprintf("apps/app%03d/overlays/%s", i/2, []string{staging, production}[i%2])
+		target := plan.TargetPlan{Name: path, Path: path, Cluster: filepath.Base(path)}
+		for j := range 5 {
+			name := fmt.Sprintf("object-%d", 5*i+j)
+			diff := "--- live\n+++ merged\n@@ -1,21 +1,21 @@\n" + strings.Repeat("   some: context of the change\n", 20) + "-  image: old\n+  image: " + name + "\n"
+			target.Changes = append(target.Changes, differ.Change{Kind: "Deployment", Namespace: "shop", Name: name, Action: differ.Update, Diff: diff})
+		}
+		huge.Targets = append(huge.Targets, target)
+	}
+	huge.Targets[0].Changes[0].Diff += strings.Repeat("+  a: long diff\n", 500) + "+  the: last line\n"
+	return huge
+}
+
+// The time is logged and not asserted. With -v and nothing else running, it is the figure in docs/pages.md.
+func TestPlanOf5000ChangesIsWholeInABrowser(t *testing.T) {
+	s := newStory(t, onGitHub, withPages).start()
+	s.edit("web", "web:1.0", "web:1.1", staging)
+	pull := s.open()
+	s.status(pull.head, "approval", forge.Success, "")
+	db, err := store.Open(t.Context(), filepath.Join(s.bot.Dir, "data"), "")
+	s.must(err)
+	defer db.Close()
+	s.must(db.PutPlan(t.Context(), "forge/"+s.repo, store.PullSubject(pull.number), hugePlan()))
+	statuses, err := s.host.Statuses(s.repo, pull.head)
+	s.must(err)
+	address := statuses["slipway/plan"].URL
+
+	b := s.newBrowser()
+	b.visit(address)
+	b.signIn(writer)
+	s.lacks(b.sees("5000 to update in 1000 targets", "1 to 100 of 5000 changes", "Show 324 more lines"), "the: last line")
+	for range 3 {
+		b.visit(address)
+		t.Logf("loaded in %.0f ms", evaluate[float64](b, `performance.getEntriesByType("navigation")[0].loadEventStart`))
+	}
+	b.visit(evaluate[string](b, `document.querySelector(".more a").href`))
+	b.sees("the: last line")
+	b.visit(address + "?page=50")
+	b.sees("4901 to 5000 of 5000", "image: object-4999")
+	b.visit(address + "?q=image:+object-2500")
+	b.sees("1 change out of 5000")
+}
