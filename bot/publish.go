@@ -80,7 +80,7 @@ func (p *pull) publish(ctx context.Context) (err error) {
 		}
 		return q.EditConsent(ctx, p.id, p.subject(), func(c *release.Consent) {
 			c.Show(shown, slices.MaxFunc([]time.Time{planned, rolled}, time.Time.Compare))
-			c.Authors = distinct(append(c.Authors, consent.Authors...))
+			c.Authors = distinct(slices.Concat(c.Authors, consent.Authors, []string{p.live.Author}))
 		})
 	}, jobs...)
 	if err != nil {

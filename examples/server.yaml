@@ -2,6 +2,7 @@
 # Each secret is given as a file (tokenFile) or as an environment variable (tokenEnv).
 
 listen: 127.0.0.1:8080 # serves POST /webhook/NAME, /healthz, /readyz and /metrics
+# publicURL: https://slipway.example.com # where browsers reach the pages
 dataDir: ./data # git mirrors and the SQLite database; keep it over restarts
 # notifyURLEnv: SLACK_WEBHOOK # is told of held and failed rollouts
 
@@ -12,6 +13,8 @@ forges:
     url: https://gitea.example.com
     tokenEnv: GITEA_TOKEN
     webhookSecretEnv: WEBHOOK_SECRET
+    # clientID: ID-OF-AN-OAUTH-APPLICATION # with its secret and publicURL, turns the pages on
+    # clientSecretEnv: CLIENT_SECRET
 
   # GitHub, as an App. For a token, give tokenEnv in place of appID and privateKeyFile.
   # For Enterprise Server, add url.

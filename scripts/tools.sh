@@ -18,10 +18,32 @@ package() {
 	esac
 }
 
+# conda-forge has no Chromium, so it comes from the system.
+browser() {
+	for found in chromium-browser google-chrome "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"; do
+		if found=$(command -v "$found"); then
+			printf '#!/bin/sh\nexec "%s" "$@"\n' "$found" >"$tools/bin/chromium"
+			chmod +x "$tools/bin/chromium"
+			return
+		fi
+	done
+	if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
+		echo "The browser tests need Chromium or Chrome on PATH. On Debian: sudo apt-get install chromium" >&2
+		exit 1
+	fi
+	echo "Installing Debian's chromium"
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium >/dev/null
+}
+
 installer=$(command -v micromamba || command -v mamba || command -v conda || true)
 mkdir -p "$tools/bin"
 for program; do
 	if [ -x "$tools/bin/$program" ] || command -v "$program" >/dev/null; then
+		continue
+	fi
+	if [ "$program" = chromium ]; then
+		browser
 		continue
 	fi
 	pinned=$(package "$program")

@@ -50,7 +50,7 @@ ingress:
   annotations: {}
   # An existing Secret with the host's certificate.
   tlsSecret: ""
-  # Prefixes to publish. / would publish /metrics too.
+  # Prefixes to publish, beside the pages' if config has publicURL. / would publish /metrics too.
   paths: [/webhook]
 
 networkPolicy:

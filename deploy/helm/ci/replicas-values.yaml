@@ -9,6 +9,7 @@ env:
     valueFrom: {secretKeyRef: {name: postgres, key: uri}}
 rbac: {scope: cluster}
 config:
+  publicURL: https://slipway.example.com
   databaseURLEnv: DATABASE_URL
   keyEnv: DIGEST_KEY
   forges:

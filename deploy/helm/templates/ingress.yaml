@@ -1,5 +1,12 @@
 {{- $ingress := .Values.ingress }}
 {{- if $ingress.enabled }}
+{{- $paths := dict }}
+{{- if .Values.config.publicURL }}
+  {{- $paths = dict "/" "Exact" "/repos" "Prefix" "/api" "Prefix" "/login" "Prefix" "/logout" "Exact" "/assets" "Prefix" }}
+{{- end }}
+{{- range $ingress.paths }}
+  {{- $_ := set $paths . "Prefix" }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -19,9 +26,9 @@ spec:
     - host: {{ quote $ingress.host }}
       http:
         paths:
-          {{- range $ingress.paths }}
-          - path: {{ quote . }}
-            pathType: Prefix
+          {{- range $path, $type := $paths }}
+          - path: {{ quote $path }}
+            pathType: {{ $type }}
             backend:
               service:
                 name: {{ include "slipway.name" $ }}
