@@ -119,7 +119,7 @@ func (c *change) own(prefix string) (bodies []string) {
 // await waits for the one comment that starts with prefix to hold every text, and returns it.
 func (c *change) await(prefix string, texts ...string) string {
 	c.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(150 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(250 * time.Millisecond) {
 		bodies := c.own(prefix)
 		c.expect(len(bodies) <= 1, "there are %d comments that start with %s", len(bodies), prefix)
 		if len(bodies) == 1 && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(bodies[0], text) }) {
@@ -156,7 +156,7 @@ func (c *change) ask(login, command string, texts ...string) {
 // status waits for a status whose description holds text.
 func (s *story) status(commit, name string, state forge.State, text string) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(150 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(250 * time.Millisecond) {
 		all, err := s.host.Statuses(s.repo, commit)
 		s.must(err)
 		if got := all["slipway/"+name]; got.State == state && strings.Contains(got.Description, text) {

@@ -50,7 +50,7 @@ var chartChecks = map[string]func(r *helmRelease, values, notes string){
 		r.may(true, "create", "namespaces", "", "")
 		r.expect(*r.workload().Spec.Replicas == 3, "there are not three replicas")
 		live := r.kubectl("-n", r.namespace, "get", "pvc,ingress,networkpolicy,pdb,servicemonitor", "-o", "jsonpath={.items[*].kind} {..path}")
-		r.expect(live == "Ingress NetworkPolicy PodDisruptionBudget ServiceMonitor /webhook /metrics", "the release has %s", live)
+		r.expect(live == "Ingress NetworkPolicy PodDisruptionBudget ServiceMonitor / /api /assets /login /logout /repos /webhook /metrics", "the release has %s", live)
 	},
 	"impersonate-values.yaml": func(r *helmRelease, _, _ string) {
 		r.may(true, "impersonate", "users", "", "platform-deployer")

@@ -40,7 +40,7 @@ func (s *story) worksAlone(program string) {
 }
 
 func TestDistGivesABinaryAndAChartThatWork(t *testing.T) {
-	s := newStory(t)
+	s := newStory(t, onGitHub)
 	root, err := sandbox.Root()
 	s.must(err)
 	dist, platform := t.TempDir(), runtime.GOOS+"/"+runtime.GOARCH
@@ -72,7 +72,7 @@ func TestCloneBuildsABinaryThatWorks(t *testing.T) {
 	if _, missing := os.Stat(filepath.Join(root, ".git")); err != nil || missing != nil {
 		t.Skip("the source is not a git checkout")
 	}
-	s := newStory(t)
+	s := newStory(t, onGitHub)
 	clone, program := t.TempDir(), filepath.Join(t.TempDir(), "slipway")
 	s.build(clone, "git", "clone", "--quiet", "--depth=1", "file://"+root, ".")
 	s.build(clone, "make", "build", "GOFLAGS=-buildvcs=true -ldflags=-s")

@@ -3,6 +3,7 @@ package server_test
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -82,7 +83,7 @@ func newStory(t *testing.T, options ...option) *story {
 	s.must(err)
 	s.write(".slipway.yaml", "targets:\n  - path: apps/*/{cluster}\n")
 	for _, stage := range []string{"staging", "production"} {
-		s.kubectl("create", "namespace", s.name+"-"+stage)
+		s.must(cluster.API.Post().AbsPath("/api/v1/namespaces").Body(fmt.Appendf(nil, `{"metadata":{"name":"%s-%s"}}`, s.name, stage)).Do(t.Context()).Error())
 		s.addApp("web", stage)
 		s.addApp("old", stage)
 	}
@@ -128,8 +129,15 @@ func (s *story) publish(private bool) *story {
 	}
 	dirs, err := filepath.Glob(filepath.Join(s.clone.Dir, "apps/*/*/kustomization.yaml"))
 	s.must(err)
-	for _, file := range dirs {
-		s.kubectl("apply", "-k", filepath.Dir(file))
+	if all := s.TempDir(); len(dirs) > 0 { // one run of kubectl costs a quarter of four
+		text := "resources:\n"
+		for _, file := range dirs {
+			dir, err := filepath.Rel(all, filepath.Dir(file))
+			s.must(err)
+			text += "- " + dir + "\n"
+		}
+		s.must(os.WriteFile(filepath.Join(all, "kustomization.yaml"), []byte(text), 0o600))
+		s.kubectl("apply", "--validate=false", "-k", all)
 	}
 	s.commit()
 	s.git("push", "-q", s.host.PushURL(s.repo, author), "HEAD:refs/heads/main")
@@ -175,7 +183,7 @@ const patience = 90 * time.Second
 
 func (s *story) until(what string, probe func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !probe(); time.Sleep(150 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !probe(); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatalf("waited in vain for %s", what)
 		}
@@ -185,7 +193,7 @@ func (s *story) until(what string, probe func() bool) {
 func (s *story) run(program string, args ...string) string {
 	s.Helper()
 	cmd := exec.Command(program, args...)
-	cmd.Env = append([]string{"KUBECONFIG=" + cluster.Kubeconfig, "HOME=" + s.bot.Dir}, s.bot.Env...)
+	cmd.Env = append([]string{"KUBECONFIG=" + cluster.Kubeconfig, "HOME=" + s.bot.Dir, "GOGC=400"}, s.bot.Env...)
 	out, err := cmd.CombinedOutput()
 	s.expect(err == nil, "%s %s: %v\n%s", program, args, err, out)
 	return string(out)

@@ -52,7 +52,7 @@ func StartCluster(ctx context.Context, name string) (_ *Cluster, err error) {
 		return nil, err
 	}
 	client, peer = "http://"+client, "http://"+peer
-	if _, err := c.start("etcd", "--data-dir=etcd", "--listen-client-urls="+client, "--advertise-client-urls="+client,
+	if _, err := c.start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+client, "--advertise-client-urls="+client,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
 		return nil, err
 	}

@@ -44,6 +44,7 @@ PASSWORD_HASH_ALGO = pbkdf2$1$16
 DEFAULT_BRANCH = main
 [git.config]
 core.fsync = none
+core.hooksPath = %[2]s/hooks
 [queue]
 TYPE = channel
 [indexer]
@@ -119,9 +120,12 @@ func (g *Gitea) launch(ctx context.Context) error {
 	if err := os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, port, g.home), 0o600); err != nil {
 		return err
 	}
+	if err := writeHooks(filepath.Join(g.home, "hooks")); err != nil {
+		return err
+	}
 	cmd := exec.Command(program, "--work-path", g.home, "--config", settings, "web")
 	cmd.Dir = g.home
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + g.home, "USER=" + os.Getenv("USER")}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + g.home, "USER=" + os.Getenv("USER"), "GOGC=400"}
 	if os.Geteuid() == 0 {
 		if err := asNobody(cmd, settings); err != nil {
 			return fmt.Errorf("run Gitea as nobody, since it refuses root: %w", err)
