@@ -76,6 +76,14 @@ func TestAPIShowsARepositoryOnlyToThoseWhoMaySeeIt(t *testing.T) {
 			code, _, _ := s.get(api+path, mine)
 			s.expect(code == http.StatusNotFound, "%s gives %d", path, code)
 		}
+		pull.ask(writer, "/slipway rollback", "accepted")
+		s.reaches("web", staging, "1.0")
+		pull.ask(writer, "/slipway resume", "accepted")
+		s.reaches("web", staging, "1.1")
+		_, _, merge := s.get(api+"/rollouts/1", mine)
+		_, _, rollback := s.get(api+"/rollouts/4", mine)
+		s.holds(rollback, `"kind":"rollback"`, `"rollout":4`)
+		s.lacks(merge, `"rollout":4`)
 		s.lacks(s.bot.Log(), mine, theirs, "wrong-token")
 	})
 }

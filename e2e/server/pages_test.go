@@ -60,7 +60,7 @@ func TestPagesInABrowser(t *testing.T) {
 	b.visit(fleet)
 	b.sees("1 drifted", "3 current", "Plan of #1")
 	b.click("td a.drifted")
-	b.sees("A sync would find", "web:by-hand")
+	b.sees("Back to the deployed commits: 1 to update", "web:by-hand")
 
 	tip := pull.merge("squash")
 	address := regexp.MustCompile(`\[Follow it\]\((.*?)\)`).FindStringSubmatch(pull.rolled("1 target held, 3 targets done"))[1]

@@ -16,7 +16,7 @@ import (
 const verdictLife = 30 * time.Second
 
 var (
-	errUnknown = refusal{http.StatusUnauthorized, "Send a token of the forge, as the header Authorization: Bearer TOKEN."}
+	errUnknown = refusal{http.StatusUnauthorized, "Send a token that the forge knows, as the header Authorization: Bearer TOKEN."}
 	// errHidden does not say which, since a repository's name may be private.
 	errHidden = refusal{http.StatusNotFound, "Slipway does not serve this repository, or you may not see it. " +
 		"That takes write access, or read access to a private one."}

@@ -43,8 +43,8 @@ type cell struct {
 	// Rollout is the one that explains State. NextPull is set while that is unfinished.
 	Rollout  int64 `json:"rollout,omitempty"`
 	NextPull int   `json:"nextPull,omitempty"`
-	// Drifted counts the objects that differed at Scanned.
-	Drifted   int       `json:"drifted,omitempty"`
+	// Drifted is set from a scan that finds a difference until one finds none.
+	Drifted   bool      `json:"drifted,omitempty"`
 	Scanned   time.Time `json:"scanned,omitzero"`
 	ScanError string    `json:"scanError,omitempty"`
 }
@@ -61,7 +61,7 @@ func (c *cell) raise(state string) bool {
 func (s *Site) fleet(v *visit) (fleetData, error) {
 	ctx, id := v.Context(), v.Repo.ID
 	state, stateErr := s.store.Repo(ctx, id)
-	cells, cellsErr := s.cells(v)
+	cells, cellsErr := s.cells(v, state.Problem != "")
 	recent, recentErr := s.store.RecentLandings(ctx, id, 20)
 	pulls, pullsErr := s.store.OpenPulls(ctx, id)
 	data := fleetData{Repository: id, Tip: state.Tip, Problem: state.Problem, Clusters: s.inStages(v.Repo.Clusters), Targets: cells, Rollouts: []rolloutHead{}, Pulls: []int{}}
@@ -83,14 +83,20 @@ func (s *Site) inStages(clusters []string) []string {
 	return slices.SortedStableFunc(slices.Values(clusters), func(a, b string) int { return len(s.config.Earlier(a)) - len(s.config.Earlier(b)) })
 }
 
-func (s *Site) cells(v *visit) ([]*cell, error) {
+// cells returns the targets in order. While the branch is stuck, what waits is held.
+func (s *Site) cells(v *visit, stuck bool) ([]*cell, error) {
 	ctx, id := v.Context(), v.Repo.ID
 	// Work is read first, so that one which finishes between the reads never leaves an old commit looking current.
 	works, worksErr := s.store.Unfinished(ctx, id)
 	landings, landingsErr := s.store.UnfinishedLandings(ctx, id)
 	targets, targetsErr := s.store.Targets(ctx, id)
 	arrivals, arrivalsErr := s.store.Arrivals(ctx, id)
-	scans, scansErr := s.store.Drifts(ctx, id)
+	var scans []store.Scan
+	var scansErr error
+	for _, cluster := range v.Repo.Clusters {
+		more, err := s.store.Scans(ctx, id, cluster)
+		scans, scansErr = append(scans, more...), errors.Join(scansErr, err)
+	}
 
 	cells := map[plan.Key]*cell{}
 	at := func(place store.Place, name string) *cell {
@@ -112,8 +118,13 @@ func (s *Site) cells(v *visit) ([]*cell, error) {
 		pulls[landing.Seq] = landing.Pull
 	}
 	for _, work := range works {
+		if stuck && work.State == release.Waiting {
+			work.State = release.Held
+		}
 		if c := at(work.Place, work.Name); work.Kind.Writes() && c.raise(fleetState(work.State)) {
-			c.Rollout, c.NextPull = work.Seq, pulls[work.Seq]
+			if c.Rollout, c.NextPull = work.Seq, 0; work.Kind == release.Push && work.State != release.RolledBack {
+				c.NextPull = pulls[work.Seq]
+			}
 		}
 	}
 	for _, target := range targets {
@@ -122,10 +133,10 @@ func (s *Site) cells(v *visit) ([]*cell, error) {
 		}
 	}
 	for _, scan := range scans {
-		c := at(scan.Place, scan.Path)
-		if c.Commit, c.Scanned, c.ScanError = cmp.Or(c.Commit, scan.Commit), scan.At, scan.Error; len(scan.Changes) > 0 {
-			c.Drifted = len(scan.Changes)
-			c.raise("drifted")
+		if c := cells[scan.Target.Key()]; c != nil && scan.Last.About(scan.Target) {
+			if c.Drifted, c.Scanned, c.ScanError = scan.Drifted, scan.Last.At, scan.Last.Error; c.Drifted {
+				c.raise("drifted")
+			}
 		}
 	}
 	list := []*cell{}

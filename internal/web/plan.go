@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -57,10 +58,14 @@ func (s *Site) pullPlan(v *visit) (data planData, err error) {
 	return data, err
 }
 
-// drift gives the last scan as a plan: what a sync would do. Made is when its oldest part was scanned.
+// drift gives the last scan as a plan that leads back to the deployed commits. Made is when its oldest part was scanned.
 func (s *Site) drift(v *visit) (planData, error) {
 	scans, err := s.store.Drifts(v.Context(), v.Repo.ID)
+	targets, targetsErr := s.store.Targets(v.Context(), v.Repo.ID)
 	data := planData{Plan: &plan.Plan{Targets: []plan.TargetPlan{}}}
+	if missing := len(targets) - len(scans); missing > 0 {
+		data.Warnings = []string{"Left out: " + report.Plural(missing, "target") + " with an unfinished or failed rollout, or no scan since the last one."}
+	}
 	for _, scan := range scans {
 		if data.Made.IsZero() || scan.At.Before(data.Made) {
 			data.Made = scan.At
@@ -69,7 +74,7 @@ func (s *Site) drift(v *visit) (planData, error) {
 			data.Targets = append(data.Targets, plan.TargetPlan{Name: scan.Path, Path: scan.Path, Cluster: scan.Cluster, Error: scan.Error, Changes: orEmpty(scan.Changes)})
 		}
 	}
-	return data, err
+	return data, errors.Join(err, targetsErr)
 }
 
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

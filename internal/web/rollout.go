@@ -121,9 +121,14 @@ func (s *Site) writes(v *visit, seq int64, works []store.Work) (map[[2]string][]
 		last = max(last, work.Run)
 	}
 	entries, err := s.store.History(v.Context(), store.Filter{Repo: v.Repo.ID, FirstRollout: seq, LastRollout: last})
-	found := map[[2]string][]store.Entry{}
+	found, kinds := map[[2]string][]store.Entry{}, map[int64]release.Kind{}
 	for _, entry := range slices.Backward(entries) {
-		if key := [2]string{entry.Cluster, entry.Target}; entry.Object != "" {
+		if _, known := kinds[entry.Rollout]; !known {
+			landing, landingErr := s.store.Landing(v.Context(), v.Repo.ID, entry.Rollout)
+			kinds[entry.Rollout], err = landing.Kind, errors.Join(err, landingErr)
+		}
+		undoes := entry.Rollout != seq && kinds[entry.Rollout] == release.Rollback
+		if key := [2]string{entry.Cluster, entry.Target}; entry.Object != "" && !undoes {
 			found[key] = append(found[key], entry)
 		}
 	}
