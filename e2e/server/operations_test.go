@@ -92,7 +92,8 @@ func TestOperatorsAreToldWhatNeedsThem(t *testing.T) {
 		`slipway_rollouts_total{cluster="staging",result="failed"} 1`+"\n", `slipway_rollouts_total{cluster="production",result="failed"} 0`+"\n",
 		`slipway_job_failures_total{job_kind="notify"} 1`+"\n", `slipway_queue_depth{job_kind="pull"} `, `slipway_webhooks_total{code="202"} `)
 	for _, stage := range []string{"queue", "fetch", "render", "diff", "post", "total"} {
-		s.holds(metrics, `slipway_comment_seconds_count{stage="`+stage+`"} 2`+"\n")
+		// The poll at the start may find the first pull request before its webhook comes.
+		s.expect(regexp.MustCompile(`slipway_comment_seconds_count\{stage="`+stage+`"\} [12]\n`).MatchString(metrics), "%s is not timed:\n%s", stage, metrics)
 	}
 	s.expect(regexp.MustCompile(`slipway_forge_rate_limit_remaining\{forge="forge"\} [1-9]`).MatchString(metrics), "no rate limit in:\n%s", metrics)
 	s.lacks(metrics, s.name)
@@ -104,7 +105,8 @@ func TestOperatorsAreToldWhatNeedsThem(t *testing.T) {
 			Pull                int
 		}
 		s.must(json.Unmarshal([]byte(line), &entry))
-		traced[entry.Msg] = traced[entry.Msg] || (entry.Pull == 1 && entry.Repo != "" && (entry.Delivery != "" || entry.Msg == "rolled out"))
+		// A merge may be seen before its push's webhook comes, so only the plan is sure to have a delivery.
+		traced[entry.Msg] = traced[entry.Msg] || (entry.Pull == 2 && entry.Repo != "" && entry.Delivery != "") || (entry.Pull == 1 && entry.Repo != "" && entry.Msg != "planned")
 	}
 	s.expect(traced["planned"] && traced["branch moved"] && traced["rolled out"], "the log does not trace the pull request: %v", traced)
 	s.lacks(s.bot.Log(), channelPath)

@@ -34,12 +34,13 @@ type Want struct {
 	Wanted, Failures int64
 }
 
-// Want asks for jobs to run as soon as they can.
+// Want asks for jobs to run as soon as they can. One that a webhook is waiting for keeps its delivery.
 func (q Queries) Want(ctx context.Context, jobs ...Job) error {
 	// One order for all transactions keeps them from deadlocking.
 	jobs = slices.SortedFunc(slices.Values(jobs), func(a, b Job) int { return strings.Compare(a.Name(), b.Name()) })
 	jobs = slices.CompactFunc(jobs, func(a, b Job) bool { return a.Name() == b.Name() })
-	return insert(ctx, q, `INSERT INTO wants VALUES %s ON CONFLICT (name) DO UPDATE SET wanted = wants.wanted + 1, due = 0, data = excluded.data`,
+	return insert(ctx, q, `INSERT INTO wants VALUES %s ON CONFLICT (name) DO UPDATE SET wanted = wants.wanted + 1, due = 0,
+		data = CASE WHEN wants.due = 0 AND excluded.data NOT LIKE '%%"received":%%' THEN wants.data ELSE excluded.data END`,
 		jobs, func(job Job) []any { return []any{job.Name(), 1, 0, 0, 0, asJSON(job)} })
 }
 

@@ -94,3 +94,14 @@ func TestFrozenTransactionDelaysNoOtherJob(t *testing.T) {
 		return err
 	}))
 }
+
+func TestAnAskFromWithinKeepsTheWebhooksDelivery(t *testing.T) {
+	eachDatabase(t, func(f fixture) {
+		job := store.Job{Kind: "branch", Repo: repo}
+		for _, delivery := range []string{"first", "second"} {
+			f.must(f.db.Want(f.ctx, store.Job{Kind: job.Kind, Repo: repo, Delivery: delivery, Received: time.Now()}))
+		}
+		f.must(f.db.Want(f.ctx, job))
+		same(f, got(f.db.Due(f.ctx))[0].Delivery, "second")
+	})
+}
