@@ -67,6 +67,11 @@ func (p *pull) publish(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	// The rollout's comment shows something to approve only if it is held for risks beyond the plan's.
+	shownAt := planned
+	if (planned.IsZero() || slices.ContainsFunc(works, func(w store.Work) bool { return len(w.Risks) > 0 })) && rolled.After(planned) {
+		shownAt = rolled
+	}
 	if about.HeadShown.IsZero() {
 		about.HeadShown = planned
 	}
@@ -79,7 +84,7 @@ func (p *pull) publish(ctx context.Context) (err error) {
 			}
 		}
 		return q.EditConsent(ctx, p.id, p.subject(), func(c *release.Consent) {
-			c.Show(shown, slices.MaxFunc([]time.Time{planned, rolled}, time.Time.Compare))
+			c.Show(shown, shownAt)
 			c.Authors = distinct(slices.Concat(c.Authors, consent.Authors, []string{p.live.Author}))
 		})
 	}, jobs...)

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/slipway-bot/slipway/differ"
 	"github.com/slipway-bot/slipway/internal/kube"
@@ -23,6 +24,9 @@ import (
 func (r *Replace) force(ctx context.Context, s *subject) (stored *unstructured.Unstructured, err error) {
 	create := func(ctx context.Context) (err error) {
 		stored, err = rollout.Create(ctx, s.endpoint, s.creatable(), r.createOptions())
+		if err == nil && r.DryRun == "" && object.Of(stored).GroupKind() == kube.CRD {
+			r.awaitListed(ctx, stored)
+		}
 		return err
 	}
 	if s.live == nil {
@@ -39,6 +43,16 @@ func (r *Replace) force(ctx context.Context, s *subject) (stored *unstructured.U
 		fmt.Fprintln(r.Out, deleted(s.live)+string(r.DryRun))
 	}
 	return cmp.Or(stored, s.manifest), err // a dry run stores nothing, since the name is still taken
+}
+
+// awaitListed waits a little for discovery, which lists a kind a moment after it is established.
+func (r *Replace) awaitListed(ctx context.Context, definition *unstructured.Unstructured) {
+	kind, _ := kube.Defines(definition)
+	// A kind that stays unlisted is the error of the object that needs it.
+	_ = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 10*time.Second, true, func(ctx context.Context) (bool, error) {
+		_, err := r.cluster.Mapping(ctx, kind.WithVersion(""))
+		return err == nil, nil
+	})
 }
 
 // prove returns nil if the live object may go and the server will take the new one.
