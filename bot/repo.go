@@ -161,12 +161,7 @@ func (r *repo) site(cluster string, public bool) plan.Site {
 
 func noOwners(context.Context, []*plan.Move, bool) ([]plan.Claim, error) { return nil, nil }
 
-func (r *repo) policy(cluster string) release.Policy {
-	if entry := r.config.Cluster(cluster); entry != nil {
-		return release.Policy{Count: entry.Approvals.Count, AllowAuthor: entry.Approvals.AllowAuthor}
-	}
-	return release.Policy{}
-}
+func (r *repo) policy(cluster string) release.Policy { return r.config.Policy(cluster) }
 
 func (r *repo) job(kind string) store.Job { return store.Job{Kind: kind, Repo: r.id} }
 

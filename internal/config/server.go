@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/slipway-bot/slipway/internal/release"
 )
 
 // Server is the file of `slipway serve`. Each secret is given as a file or an environment variable.
@@ -154,6 +156,14 @@ func (s *Server) Cluster(name string) *Cluster {
 		return &s.Clusters[i]
 	}
 	return nil
+}
+
+// Policy returns how many approvals a cluster needs, which is none for one that is not listed.
+func (s *Server) Policy(name string) release.Policy {
+	if cluster := s.Cluster(name); cluster != nil {
+		return release.Policy{Count: cluster.Approvals.Count, AllowAuthor: cluster.Approvals.AllowAuthor}
+	}
+	return release.Policy{}
 }
 
 // Earlier lists the clusters that come before one, directly or through others.

@@ -36,7 +36,7 @@ func Apply(ctx context.Context, options Options, how ApplyOptions) error {
 		return err
 	}
 	defer s.close()
-	moves, err := s.moves(ctx, false)
+	_, moves, err := s.moves(ctx, false)
 	if err != nil {
 		return err
 	}

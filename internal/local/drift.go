@@ -23,6 +23,6 @@ func Drift(ctx context.Context, options Options) (*plan.Plan, error) {
 		return nil, err
 	}
 	result := plan.DriftOf(moves)
-	result.Warnings = s.warnings
+	result.Warnings = head.Warnings
 	return result, nil
 }

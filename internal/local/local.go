@@ -41,7 +41,6 @@ type session struct {
 	loader     plan.Loader
 	kubeconfig clientcmd.ClientConfigLoader
 	clients    map[string]*kube.Client
-	warnings   []string
 }
 
 func open(options Options) (*session, error) {
@@ -93,13 +92,13 @@ func (s *session) headFiles(merge bool) (*gitsrc.Tree, error) {
 	return s.repo.Tree(s.Head)
 }
 
-// moves returns the affected targets, rendered and diffed.
-func (s *session) moves(ctx context.Context, merge bool) ([]*plan.Move, error) {
+// moves returns the head and the affected targets, rendered and diffed.
+func (s *session) moves(ctx context.Context, merge bool) (*plan.Tree, []*plan.Move, error) {
 	head, moves, err := s.rendered(ctx, merge)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return moves, s.diff(ctx, head, moves)
+	return head, moves, s.diff(ctx, head, moves)
 }
 
 // rendered returns the head and the affected targets.
@@ -127,7 +126,6 @@ func (s *session) rendered(ctx context.Context, merge bool) (*plan.Tree, []*plan
 	if base.Blank() && head.Blank() {
 		return nil, nil, errors.New("the repository has no " + config.RepoFile + ": run `slipway init`, or give --targets FILE")
 	}
-	s.warnings = head.Warnings
 	s.Progress("Finding affected targets", 0, 0)
 	moves, err := plan.Select(ctx, base, head)
 	if err != nil {
@@ -172,11 +170,11 @@ func Plan(ctx context.Context, options Options) (*plan.Plan, error) {
 		return nil, err
 	}
 	defer s.close()
-	moves, err := s.moves(ctx, true)
+	head, moves, err := s.moves(ctx, true)
 	if err != nil {
 		return nil, err
 	}
 	result := plan.Of(moves)
-	result.Warnings = s.warnings
+	result.Warnings = head.Warnings
 	return result, nil
 }

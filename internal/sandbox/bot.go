@@ -51,10 +51,8 @@ type Bot struct {
 // Start runs the server and waits until it is ready; one that does not get ready is killed. After
 // Kill it starts again with the same address, data and log.
 func (b *Bot) Start(ctx context.Context) (err error) {
-	if b.Config.Listen == "" {
-		if b.Config.Listen, err = FreeAddress(); err != nil {
-			return err
-		}
+	if err := b.chooseAddress(); err != nil {
+		return err
 	}
 	text, err := yaml.Marshal(b.Config)
 	if err != nil {
@@ -79,14 +77,19 @@ func (b *Bot) Start(ctx context.Context) (err error) {
 
 // AddPages lets people sign in to the server through host, which is its first forge.
 func (b *Bot) AddPages(host Host) (err error) {
-	if b.Config.Listen == "" {
-		if b.Config.Listen, err = FreeAddress(); err != nil {
-			return err
-		}
+	if err := b.chooseAddress(); err != nil {
+		return err
 	}
 	id, secret, err := host.AddOAuthApp(b.URL() + "/login/callback")
 	b.Config.PublicURL, b.Env = b.URL(), append(b.Env, "CLIENT_SECRET="+secret)
 	b.Config.Forges[0].ClientID, b.Config.Forges[0].ClientSecretEnv = id, "CLIENT_SECRET"
+	return err
+}
+
+func (b *Bot) chooseAddress() (err error) {
+	if b.Config.Listen == "" {
+		b.Config.Listen, err = FreeAddress()
+	}
 	return err
 }
 

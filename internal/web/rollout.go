@@ -88,10 +88,8 @@ func (s *Site) rollout(v *visit) (rolloutData, error) {
 
 	data, all := rolloutData{rolloutHead: headOf(landing), PullURL: pull.URL, Problem: landing.Problem, Stages: []stage{}}, report.Rollout{Problem: landing.Problem}
 	for _, cluster := range s.inStages(v.Repo.Clusters) {
-		entry := s.config.Cluster(cluster)
-		part := stage{Cluster: cluster, After: entry.After}
-		policy := release.Policy{Count: entry.Approvals.Count, AllowAuthor: entry.Approvals.AllowAuthor}
-		for _, approval := range consent.Valid(cluster, landing.Fingerprints[cluster], policy) {
+		part := stage{Cluster: cluster, After: s.config.Cluster(cluster).After}
+		for _, approval := range consent.Valid(cluster, landing.Fingerprints[cluster], s.config.Policy(cluster)) {
 			part.ApprovedBy = append(part.ApprovedBy, approval.By)
 		}
 		for _, work := range works {
